@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdb.database import Database, connect
 from graphdb.errors import DatabaseError, DumpError, Error, QueryError
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 if TYPE_CHECKING:
     from graphdb.export.summary import ExportSummary

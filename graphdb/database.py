@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from graphdb.errors import Error
-from graphdb.result import Result
+from graphdb.store.result import Result
 from graphdb.store.selection import select_models
 from graphdb.store.store import Store
 
@@ -65,8 +65,8 @@ class Database:
         progress: Callable[[Progress], None] | None = None,
     ) -> IngestSummary:
         """Load the dumps in files, folders and globs. The keywords are the options of `graphdb ingest`."""
-        from graphdb.ingest.batch import ingest
         from graphdb.ingest.options import IngestOptions
+        from graphdb.ingest.run import ingest
 
         options = IngestOptions(
             reader=reader,
@@ -155,7 +155,7 @@ class Database:
         timeout: float | None = None,
     ) -> Result:
         """Answer one read-only SQL statement."""
-        from graphdb.store.sql import run_sql
+        from graphdb.store.user_sql import run_sql
 
         return run_sql(self._store, text, params, timeout)
 

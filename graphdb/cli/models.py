@@ -15,7 +15,7 @@ from graphdb.cli.reporting import at_least, count_cell, exact_count, exact_size,
 from graphdb.database import connect
 from graphdb.display import counted, format_value
 from graphdb.report.overview import Overview
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 _MODULES_SHOWN = 40
 _NOTES_SHOWN = 20

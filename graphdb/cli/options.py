@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from graphdb.cli.printing import Output
-from graphdb.textfile import read_text
+from graphdb.query.textfile import read_text
 
 DEFAULT_DB = Path("graphs.duckdb")
 

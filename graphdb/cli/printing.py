@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import Any
 
 from graphdb.display import UNPRINTABLE, format_bytes, format_value, printable, printable_lines
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 Row = Sequence[Any]
 

@@ -9,7 +9,7 @@ import typer
 
 from graphdb.cli.printing import print_json, say
 from graphdb.display import format_bytes, printable
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 MODEL_HELP = "A model's name, or a dump file; FILE#2 is the second dump in a file."
 Model = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]

@@ -9,7 +9,7 @@ from graphdb.cli import options
 from graphdb.cli.opening import database_or_dumps
 from graphdb.cli.printing import Output, print_result, print_table, say
 from graphdb.database import connect
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 # For each section of the glossary: its title, and its columns under the headings that suit it.
 _SECTIONS = {

@@ -17,7 +17,7 @@ from graphdb.display import counted, printable_lines
 from graphdb.errors import Error, did_you_mean
 from graphdb.query.run import parameter_names
 from graphdb.query.saved import find_query
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 # Each is the method of its name, and its docstring is its help.
 COMMANDS = (".help", ".models", ".schema", ".run", ".param", ".explain", ".output", ".quit")

@@ -11,7 +11,7 @@ from graphdb.cli.opening import database_or_dumps, existing_database
 from graphdb.cli.printing import Output
 from graphdb.cli.session import Session
 from graphdb.cli.statements import split_statements
-from graphdb.textfile import read_text
+from graphdb.query.textfile import read_text
 
 
 def shell(

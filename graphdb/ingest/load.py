@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from graphdb.errors import DumpError
-from graphdb.ingest.clean import clean
 from graphdb.ingest.decode import decode, is_binary
+from graphdb.ingest.files.unpack import unpack
 from graphdb.ingest.readers import BINARY_READERS
-from graphdb.ingest.split import split_dumps
 from graphdb.ingest.streams import Allowance, Stream, TooLarge
-from graphdb.ingest.unpack import unpack
+from graphdb.ingest.text.clean import clean
+from graphdb.ingest.text.split import split_dumps
 from graphdb.ir import Model
 
 DEFAULT_MAX_BYTES = 2 * 1024**3

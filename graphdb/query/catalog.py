@@ -5,9 +5,9 @@ from typing import Any
 
 import duckdb
 
-from graphdb.execution import Row, stoppably
 from graphdb.query.mistake import Mistake
 from graphdb.query.models import Models, in_models
+from graphdb.store.execution import Row, stoppably
 from graphdb.store.selection import MODEL_NAMED, no_such_model
 
 _MEMO_SIZE = 1000

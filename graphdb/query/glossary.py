@@ -7,11 +7,11 @@ import duckdb
 from graphdb.query.expressions.aggregates import AGGREGATES
 from graphdb.query.expressions.functions import FUNCTIONS
 from graphdb.query.vocabulary import ELEMENT_TABLES, LABELS, LINKS, PROPERTIES, RELATIONSHIPS
-from graphdb.result import Result
 from graphdb.schema.attributes import ATTRIBUTES
 from graphdb.schema.kinds import FAMILY_OF
 from graphdb.schema.tables import TABLES
 from graphdb.schema.views import VIEWS
+from graphdb.store.result import Result
 
 COLUMNS = ("section", "name", "of", "type", "rows", "description")
 

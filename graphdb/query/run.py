@@ -15,7 +15,7 @@ from graphdb.query.clauses.query import Compiled, compile_query
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing.parser import parse
 from graphdb.query.sql import Statement
-from graphdb.result import Result, execute
+from graphdb.store.result import Result, execute
 
 # A column's name may hold anything, so those are matched too, in order to be skipped.
 PLACEHOLDER = re.compile(r'AS "(?:[^"]|"")*"|\$(p\d+)')

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from graphdb.errors import QueryError, did_you_mean
 from graphdb.query.run import parameter_names
 from graphdb.query.sorts import SORTS, VERBATIM, Ask
-from graphdb.result import Result
-from graphdb.textfile import read_text
+from graphdb.query.textfile import read_text
+from graphdb.store.result import Result
 
 LIBRARY = Path(__file__).with_name("library")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphdb.errors import QueryError, did_you_mean_path
-from graphdb.result import Result
+from graphdb.store.result import Result
 
 # Answers a query over the models in question.
 Ask = Callable[[str, Mapping[str, Any]], Result]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import duckdb
 
-from graphdb.result import Result, execute
+from graphdb.store.result import Result, execute
 
 
 def list_models(cursor: duckdb.DuckDBPyConnection, model_ids: Sequence[int] | None) -> Result:

@@ -8,7 +8,7 @@ from graphdb.errors import Error, missing_extra
 from graphdb.report.caveats import about_peak
 from graphdb.report.files import picture_format, write_whole
 from graphdb.report.subject import ModelName, subject_of
-from graphdb.result import Result
+from graphdb.store.result import Result
 from graphdb.store.store import Store
 
 _TENSORS = """

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphdb.report import caveats
 from graphdb.report.subject import ModelName, Subject, subject_of
-from graphdb.result import Result
+from graphdb.store.result import Result
 from graphdb.store.store import Store
 
 

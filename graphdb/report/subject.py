@@ -12,7 +12,7 @@ import duckdb
 
 from graphdb.display import counted
 from graphdb.errors import Error
-from graphdb.result import Result
+from graphdb.store.result import Result
 from graphdb.store.selection import model_id
 from graphdb.store.store import Store
 
@@ -88,8 +88,8 @@ def _not_found(store: Store, text: str, unknown_name: Error) -> Error:
 
 
 def _ingest(store: Store, path: str) -> list[str]:
-    from graphdb.ingest.batch import ingest
     from graphdb.ingest.options import IngestOptions
+    from graphdb.ingest.run import ingest
 
     summary = ingest(store, [path], IngestOptions(jobs=1))
     if summary.failures:

@@ -6,7 +6,10 @@ import shutil
 
 import pytest
 
-from graphdb.ingest import finding, ledger, merging, reading
+from graphdb.ingest import convert as reading
+from graphdb.ingest.commit import ledger
+from graphdb.ingest.commit import merge as merging
+from graphdb.ingest.files import find as finding
 from tests.store.helpers import chain, cut_short, ingest, whole_chains, write
 
 NOT_UNDERSTOOD = chain(3).replace("aten::relu(%v1)", "aten::relu(%never_defined)")

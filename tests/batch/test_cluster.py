@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import graphdb
-from graphdb.ingest import dispatch
+from graphdb.ingest.workers import dispatch
 from tests.store.helpers import all_rows, cut_short, ingest, write, write_chains
 
 distributed = pytest.importorskip("distributed")
@@ -16,7 +16,7 @@ distributed = pytest.importorskip("distributed")
 
 def forbid_opening_files():
     """As on a machine that does not share our file system."""
-    from graphdb.ingest.finding import InputFile
+    from graphdb.ingest.files.find import InputFile
 
     open_file = InputFile.open
     InputFile.open = lambda file: open_file(file._replace(path=None))
@@ -49,7 +49,7 @@ def test_rows_equal_a_local_runs_though_a_worker_is_killed(cluster, database, du
     other = shutil.copyfile(database, tmp_path / "other.duckdb")
     local = ingest(database, dumps, jobs=1)
     monkeypatch.setattr(dispatch, "_WORK_AHEAD_PER_WORKER", 500_000)
-    monkeypatch.delattr("graphdb.ingest.reading.load")  # so nothing can be read in this process
+    monkeypatch.delattr("graphdb.ingest.convert.load")  # so nothing can be read in this process
     remote = ingest(other, dumps, scheduler=cluster.scheduler_address, progress=kill_a_worker)
     assert not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE
     assert (remote.added, str(remote.failures)) == (local.added, str(local.failures))
@@ -58,14 +58,14 @@ def test_rows_equal_a_local_runs_though_a_worker_is_killed(cluster, database, du
 
 def test_workers_of_another_release_are_refused(cluster, db, dumps, monkeypatch):
     write_chains(dumps, 1)
-    monkeypatch.setattr("graphdb.ingest.cluster.READER_VERSION", -1)
+    monkeypatch.setattr("graphdb.ingest.workers.cluster.READER_VERSION", -1)
     with pytest.raises(graphdb.Error, match="another release of graphdb"):
         db.ingest(dumps, scheduler=cluster.scheduler_address)
 
 
 def test_a_scheduler_that_is_not_there(db, dumps, monkeypatch):
     write_chains(dumps, 1)
-    monkeypatch.setattr("graphdb.ingest.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("graphdb.ingest.workers.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -76,6 +76,6 @@ def test_a_scheduler_that_is_not_there(db, dumps, monkeypatch):
 def test_without_the_extra_it_says_how_to_install_it(db, dumps, monkeypatch):
     write_chains(dumps, 1)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "graphdb.ingest.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "graphdb.ingest.workers.cluster", raising=False)
     with pytest.raises(graphdb.Error, match=r"pip install .*\[cluster\]"):
         db.ingest(dumps, scheduler="unused")

@@ -27,7 +27,8 @@ from tests.store.helpers import (
 EAGER_INGEST = """
 import sys
 from graphdb.cli.app import main
-from graphdb.ingest import dispatch, writer
+from graphdb.ingest.commit import writer
+from graphdb.ingest.workers import dispatch
 from graphdb.store import publish
 writer.BATCH_BYTES = dispatch.WORTH_WORKERS = publish.LARGE_BYTES = 0
 commit = writer.Writer._commit

@@ -9,7 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from graphdb.ingest import dispatch, reading, writer
+from graphdb.ingest import convert as reading
+from graphdb.ingest.commit import writer
+from graphdb.ingest.workers import dispatch
 from graphdb.schema.tables import TABLES
 from tests.paths import EXAMPLES
 from tests.store.helpers import (
@@ -25,7 +27,9 @@ from tests.store.helpers import (
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "graphdb.ingest.pool" in child.cmdline()]
+    return [
+        child for child in psutil.Process().children() if "graphdb.ingest.workers.pool" in child.cmdline()
+    ]
 
 
 def test_rows_depend_neither_on_jobs_nor_on_batches(database, dumps, tmp_path, monkeypatch):
@@ -65,7 +69,7 @@ def test_work_in_flight_is_bounded(db, dumps, monkeypatch):
 
     started, ahead = [], []
     write_chains(dumps, 80)
-    monkeypatch.setattr("graphdb.ingest.pool.Pool", CountingPool)
+    monkeypatch.setattr("graphdb.ingest.workers.pool.Pool", CountingPool)
     monkeypatch.setattr(dispatch, "_WORK_AHEAD_PER_WORKER", 5 * dispatch._WORK_PER_FILE)
     db.ingest(dumps, jobs=2, progress=lambda progress: ahead.append(len(started) - progress.done))
     assert 2 <= max(ahead) <= 10

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from graphdb.ingest.clean import clean
+from graphdb.ingest.text.clean import clean
 from tests.loading import models, rows
 from tests.paths import EXAMPLES
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import graphdb
-from graphdb.execution import BATCH_ROWS
+from graphdb.store.execution import BATCH_ROWS
 
 LARGE = f"UNWIND range(1, {2 * BATCH_ROWS + 5}) AS i RETURN i"
 ENDLESS = "SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 0"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from graphdb.ingest.decode import decode
 from graphdb.ingest.readers.dot.parser import Parser
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from tests.paths import CORPUS, needs_corpus
 
 pygraphviz = pytest.importorskip("pygraphviz")

@@ -7,8 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 import graphdb
-from graphdb.ingest.split import split_dumps
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.split import split_dumps
+from graphdb.ingest.text.text import Text
 from tests.casefile import read_cases
 from tests.paths import ROOT
 

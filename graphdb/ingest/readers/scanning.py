@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Self
 
 from graphdb.errors import DumpError
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import MAX_DEPTH, Model, Node, Sort, Value
 
 # The closing quote is optional so that an unclosed string costs one scan, not one for each quote in it.

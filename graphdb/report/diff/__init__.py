@@ -12,7 +12,7 @@ from graphdb.report.diff.matching import NAMES, STRUCTURE, matchings
 from graphdb.report.diff.vertices import prepare
 from graphdb.report.graph import Node, load_nodes
 from graphdb.report.subject import ModelName, Subject, subject_of
-from graphdb.result import Result
+from graphdb.store.result import Result
 from graphdb.store.store import Store
 
 _CHANGES = ("added", "removed", "changed")

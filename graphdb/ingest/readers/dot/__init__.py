@@ -6,7 +6,7 @@ from graphdb.ingest.readers.dot.header import START, graph_start
 from graphdb.ingest.readers.dot.parser import Parser
 from graphdb.ingest.readers.dot.strays import drop_stray_words
 from graphdb.ingest.readers.dot.tree import DotGraph
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 _READERS = {"dot": generic.read, "nncf": nncf.read, "torchviz": torchviz.read}
 

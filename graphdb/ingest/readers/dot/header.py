@@ -5,7 +5,7 @@ import re
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.dot.parser import Parser
 from graphdb.ingest.readers.dot.tokens import NAME, NUMERAL, CutShort
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 # Comments and names are bounded, so that a text full of unclosed ones is still searched in linear time.
 _GAP = r"(?:\s++|(?://|\#)[^\n]{0,500}+\n|/\*.{0,500}?\*/){0,50}+"

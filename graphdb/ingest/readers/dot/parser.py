@@ -8,7 +8,7 @@ from graphdb.errors import DumpError
 from graphdb.ingest.readers.dot.strays import unread_line
 from graphdb.ingest.readers.dot.tokens import KEYWORDS, LETTER, NAME, NUMERAL, BadSyntax, Scanner, unquote
 from graphdb.ingest.readers.dot.tree import Attributes, DotEdge, DotGraph, DotNode, Subgraph
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import MAX_DEPTH
 
 # `{a b} -> {c d}` is four edges, so a small file could ask for billions.

@@ -5,7 +5,7 @@ import re
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.dot.tree import Html
 from graphdb.ingest.readers.scanning import excerpt
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import Note
 
 KEYWORDS = ("digraph", "edge", "graph", "node", "strict", "subgraph")

@@ -8,7 +8,7 @@ from graphdb.ingest.readers.fx.build import build_graphs
 from graphdb.ingest.readers.fx.context import read_context
 from graphdb.ingest.readers.fx.inputs import describe_inputs, read_signature
 from graphdb.ingest.readers.scanning import Lines, cut_short
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
 
 # Only the last `def forward(` of a line can start a dump, which also keeps a long line of them linear.

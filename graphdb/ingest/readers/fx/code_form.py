@@ -17,7 +17,7 @@ from graphdb.ingest.readers.scanning import (
     split_commas,
     warn_unread,
 )
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
 
 # What FX writes and people do not: a shape as an annotation, its comments, and its way to take inputs.

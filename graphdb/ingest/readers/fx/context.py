@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from graphdb.ingest.readers.fx.operands import parse_operand
 from graphdb.ingest.readers.scanning import split_commas
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import MAX_DEPTH
 
 CLASS = re.compile(r"class ([^\s(]{1,200}+)\((?:torch\.)?(?:nn\.)?Module\):$")

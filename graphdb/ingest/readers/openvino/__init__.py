@@ -3,7 +3,7 @@
 import re
 
 from graphdb.ingest.readers.base import Found, TextReader
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 _START = re.compile(r"<[Nn]et\b")
 _HEAD = re.compile(

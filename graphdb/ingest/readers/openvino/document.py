@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from graphdb.errors import DumpError
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 from graphdb.ir import MAX_DEPTH
 
 Element = etree._Element

@@ -5,7 +5,7 @@ import re
 from graphdb.ingest.readers.base import Found, TextReader
 from graphdb.ingest.readers.somas.build import build_model
 from graphdb.ingest.readers.somas.sections import read_plan
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 _START = re.compile(r"All (?:Parameters|Tensors):")
 _HEAD = re.compile(_START.pattern + r"\s{1,200}index:")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.somas.plan import Buffer, Kernel, Parameter, Plan
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 _NUMBER = "([0-9]{1,18})"
 _LINE = re.compile(r"[^\n]+")

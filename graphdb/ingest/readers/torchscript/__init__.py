@@ -6,7 +6,7 @@ from graphdb.ingest.readers.base import Found, TextReader
 from graphdb.ingest.readers.scanning import Lines
 from graphdb.ingest.readers.torchscript.graphs import DumpReader
 from graphdb.ingest.readers.torchscript.syntax import is_filler
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 # Only the last `graph(` of a line can start a dump, which also keeps a long line of them linear.
 _START = re.compile(r"graph\((?=[ \t]*+(?:%|\)[ \t]*+[:{]|$))(?:[^g\n]++|g(?!raph\())*+$", re.MULTILINE)

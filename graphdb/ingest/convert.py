@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 from graphdb.analysis.analyse import analyse
 from graphdb.collector import collector_paused
 from graphdb.errors import DumpError
-from graphdb.ingest.finding import InputFile, as_text, digest_of
+from graphdb.ingest.files.find import InputFile, as_text, digest_of
 from graphdb.ingest.load import DEFAULT_MAX_BYTES, Member, load
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.rows import model_rows

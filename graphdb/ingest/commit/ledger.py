@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from graphdb.ingest.finding import InputFile, digest_of
+from graphdb.ingest.files.find import InputFile, digest_of
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.version import READER_VERSION
 

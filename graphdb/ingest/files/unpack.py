@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from graphdb.errors import DumpError
-from graphdb.ingest import archives
 from graphdb.ingest.compression import decompressed
+from graphdb.ingest.files import archives
 from graphdb.ingest.streams import Allowance, Stream, chunks_of
 
 MAX_LAYERS = 8

@@ -2,8 +2,8 @@
 
 import re
 
-from graphdb.ingest.prefixes import strip_log_prefixes
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.prefixes import strip_log_prefixes
+from graphdb.ingest.text.text import Text
 
 _LINE_END = re.compile(r"\r(?<!\r\r)\r*+\n")
 _PROGRESS_BAR = re.compile(r"%\||it/s|s/it")

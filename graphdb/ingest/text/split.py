@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator
 
 from graphdb.errors import DumpError
-from graphdb.ingest.margins import find_margin
 from graphdb.ingest.readers import TEXT_READERS
 from graphdb.ingest.readers.base import TextReader
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.margins import find_margin
+from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
 
 MAX_MARGINS = 100  # each costs a pass over the text

@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from graphdb.errors import QueryError
-from graphdb.result import Result, execute
+from graphdb.store.result import Result, execute
 from graphdb.store.store import Store
 
 _READ_ONLY = "Only SQL that reads is allowed here"

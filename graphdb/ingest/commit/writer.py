@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import duckdb
 
 from graphdb.errors import DatabaseError, DumpError
-from graphdb.ingest.merging import ReadFile, merge
+from graphdb.ingest.commit.merge import ReadFile, merge
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.summary import IngestSummary, add_to
 from graphdb.store.engine import first_line

@@ -17,9 +17,9 @@ from queue import SimpleQueue
 from typing import Self
 
 from graphdb.errors import Error
-from graphdb.ingest.finding import InputFile
+from graphdb.ingest.convert import Outcome, failed, read_file
+from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.reading import Outcome, failed, read_file
 from graphdb.process import tune_process
 
 

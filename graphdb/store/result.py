@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphdb.errors import Error
-from graphdb.execution import Execution, Row, arrow_array
+from graphdb.store.execution import Execution, Row, arrow_array
 
 if TYPE_CHECKING:
     import duckdb

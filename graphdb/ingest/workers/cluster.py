@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any, Self
 
 from graphdb.errors import Error, missing_extra
-from graphdb.ingest.finding import InputFile
+from graphdb.ingest.convert import Outcome, failed, read_file
+from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.reading import Outcome, failed, read_file
 from graphdb.ingest.version import READER_VERSION
 
 try:

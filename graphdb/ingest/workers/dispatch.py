@@ -4,10 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 
-from graphdb.ingest.finding import InputFile
-from graphdb.ingest.naming import COMPRESSION_SUFFIXES
+from graphdb.ingest.commit.naming import COMPRESSION_SUFFIXES
+from graphdb.ingest.convert import Outcome, read_file
+from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.reading import Outcome, read_file
 
 # Starts to read a file, and returns the function that waits for the outcome.
 Start = Callable[[InputFile], Callable[[], Outcome]]
@@ -24,12 +24,12 @@ def read_files(files: Sequence[InputFile], options: IngestOptions) -> Generator[
     """The outcomes in the order of the files, so that ids and names do not depend on who read them."""
     jobs = min(options.jobs or _cores(), len(files))
     if options.scheduler is not None:
-        from graphdb.ingest.cluster import Cluster
+        from graphdb.ingest.workers.cluster import Cluster
 
         with Cluster(options.scheduler, options) as cluster:
             yield from _in_order(files, cluster.start, options.jobs or cluster.threads)
     elif jobs > 1 and sum(map(_work, files)) >= WORTH_WORKERS:
-        from graphdb.ingest.pool import Pool
+        from graphdb.ingest.workers.pool import Pool
 
         with Pool(jobs, options) as pool:
             yield from _in_order(files, pool.start, jobs)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import duckdb
 
 from graphdb.errors import DumpError
-from graphdb.ingest.finding import InputFile, as_text
-from graphdb.ingest.ledger import Entry, at_stake, read_ledger
-from graphdb.ingest.naming import Names, model_name, wishes_for
+from graphdb.ingest.commit.ledger import Entry, at_stake, read_ledger
+from graphdb.ingest.commit.naming import Names, model_name, wishes_for
+from graphdb.ingest.convert import Outcome, ReadMember, ReadModel
+from graphdb.ingest.files.find import InputFile, as_text
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.reading import Outcome, ReadMember, ReadModel
 from graphdb.ingest.summary import IngestSummary
 from graphdb.ingest.version import READER_VERSION
 from graphdb.schema.tables import MODEL, ORIGIN

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from graphdb.ingest.text import Text
+from graphdb.ingest.text.text import Text
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,:]\d++)*+"
 _STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T _-]{_TIME}(?:Z| ?[-+]\d\d:?\d\d| UTC)?+"

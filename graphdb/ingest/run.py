@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 from graphdb.errors import DumpError, Error
-from graphdb.ingest.finding import Finder, InputFile
-from graphdb.ingest.ledger import Entry, at_stake, is_unchanged, models_with_warnings, read_ledger
-from graphdb.ingest.naming import folders_needed
+from graphdb.ingest.commit.ledger import Entry, at_stake, is_unchanged, models_with_warnings, read_ledger
+from graphdb.ingest.commit.naming import folders_needed
+from graphdb.ingest.files.find import Finder, InputFile
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.summary import IngestSummary, Progress
 from graphdb.store.remove import delete_models
@@ -66,9 +66,9 @@ def _read_and_write(
     progress: Callable[[Progress], None],
 ) -> None:
     # Imported here, since a run that finds nothing changed needs neither the readers nor Arrow.
-    from graphdb.ingest.dispatch import read_files
-    from graphdb.ingest.merging import ReadFile
-    from graphdb.ingest.writer import Writer
+    from graphdb.ingest.commit.merge import ReadFile
+    from graphdb.ingest.commit.writer import Writer
+    from graphdb.ingest.workers.dispatch import read_files
 
     folders = folders_needed(PurePosixPath(file.source) for file in files)
     writer = Writer(store, options, summary)

@@ -1,0 +1,1 @@
+"""Naming the models that were read, and writing them to the database."""

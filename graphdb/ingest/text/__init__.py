@@ -1,0 +1,1 @@
+"""Cleaning a text, and finding the dumps in it."""

@@ -6,7 +6,8 @@ from typing import BinaryIO, NamedTuple
 from graphdb.errors import DumpError
 from graphdb.ingest.decode import decode, is_binary
 from graphdb.ingest.files.unpack import unpack
-from graphdb.ingest.readers import BINARY_READERS
+from graphdb.ingest.readers.base import BinaryReader, Source, TextReader
+from graphdb.ingest.registry import readers_of
 from graphdb.ingest.streams import Allowance, Stream, TooLarge
 from graphdb.ingest.text.clean import clean
 from graphdb.ingest.text.split import split_dumps
@@ -48,9 +49,10 @@ def _member(name: str | None, stream: Stream, wanted_format: str | None, allowan
 
 def _models(stream: Stream, wanted_format: str | None, allowance: Allowance) -> list[Model]:
     head = stream.peek()
-    for reader in BINARY_READERS:
-        if wanted_format in (None, reader.format) and reader.recognise(head):
-            return [reader.read(stream.read(allowance))]
+    source = Source(wanted_format=wanted_format)
+    for reader in readers_of(BinaryReader, wanted_format):
+        if reader.recognise(head):
+            return list(reader.read(stream.read(allowance), source))
     if is_binary(head):
         return []
     sample = stream.peek(_OVERSIZED_SAMPLE)
@@ -60,11 +62,11 @@ def _models(stream: Stream, wanted_format: str | None, allowance: Allowance) -> 
         if _starts_dump(sample, wanted_format):
             raise
         return []
-    return list(split_dumps(text, wanted_format))
+    return list(split_dumps(text, readers_of(TextReader, wanted_format), source))
 
 
 def _starts_dump(sample: bytes, wanted_format: str | None) -> bool:
     try:
-        return any(split_dumps(clean(decode(sample)), wanted_format))
+        return any(split_dumps(clean(decode(sample)), readers_of(TextReader, wanted_format), Source()))
     except DumpError:  # the sample cuts it short
         return True

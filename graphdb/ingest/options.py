@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from graphdb.display import UNPRINTABLE
-from graphdb.errors import Error, did_you_mean
+from graphdb.errors import Error
+from graphdb.ingest.registry import load_format
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class IngestOptions:
 
     def __post_init__(self) -> None:
         if self.reader is not None:
-            _check_format(self.reader)
+            load_format(self.reader)
         if self.name is not None and (not self.name.strip() or UNPRINTABLE.search(self.name)):
             raise Error(f"A model's name must be printable text, not {self.name!r}.")
         for key, value in self.tags.items():
@@ -33,13 +34,6 @@ class IngestOptions:
         for option, number in (("jobs", self.jobs), ("max_bytes", self.max_bytes)):
             if number is not None and number < 1:
                 raise Error(f"{option} must be at least 1, not {number}.")
-
-
-def _check_format(name: str) -> None:
-    from graphdb.ingest.readers import FORMATS
-
-    if name not in FORMATS:
-        raise Error(f"There is no format '{name}'.{did_you_mean(name, FORMATS)} Known: {', '.join(FORMATS)}.")
 
 
 def _is_text(value: object) -> bool:

@@ -11,6 +11,7 @@ from graphdb.ingest.commit.naming import folders_needed
 from graphdb.ingest.files.find import Finder, InputFile
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.summary import IngestSummary, Progress
+from graphdb.schema.formats import format_entry_points
 from graphdb.store.remove import delete_models
 from graphdb.store.store import Store
 
@@ -90,11 +91,10 @@ def _read_and_write(
 
 
 def _no_dump(file: InputFile, options: IngestOptions) -> DumpError:
-    from graphdb.ingest.readers import FORMATS
-
+    formats = options.reader or ", ".join(format_entry_points())
     if file.size == 0:
         return DumpError("no dump found: it is empty", source=file.source)
-    return DumpError(f"no dump found (looked for {options.reader or ', '.join(FORMATS)})", source=file.source)
+    return DumpError(f"no dump found (looked for {formats})", source=file.source)
 
 
 def _prune(store: Store, ledger: Ledger, finder: Finder, files: Sequence[InputFile]) -> list[str]:

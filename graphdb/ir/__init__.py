@@ -1,5 +1,6 @@
 """The neutral graph that every reader returns."""
 
+from graphdb.ir.binding import Binding, DynamicSizes
 from graphdb.ir.graph import (
     MAX_DEPTH,
     Dialect,
@@ -23,7 +24,9 @@ __all__ = [
     "LARGEST_BIGINT",
     "MAX_DEPTH",
     "UNKNOWN_TYPE",
+    "Binding",
     "Dialect",
+    "DynamicSizes",
     "Graph",
     "Model",
     "Node",

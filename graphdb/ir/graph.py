@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
+from graphdb.ir.binding import DynamicSizes
 from graphdb.ir.types import UNKNOWN_TYPE, TensorType
 
 MAX_DEPTH = 100  # of graphs nested in graphs
@@ -141,6 +142,7 @@ class Model:
     notes: list[Note] = field(default_factory=list)
     weights_among_inputs: bool = False  # weights may arrive as inputs that the dump does not mark
     prints_settings: bool = False  # a stride, axis or the like that is not printed has its default
+    sizes: DynamicSizes | None = None  # where the format can be bound
 
     def warn(self, line: int | None, code: str, message: str) -> None:
         """Record something that was not understood, so that answers may be wrong."""

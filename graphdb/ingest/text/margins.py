@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.base import TextReader
+from graphdb.ingest.readers.base import Source, TextReader
 from graphdb.ingest.text.prefixes import strip_log_prefixes, strip_prefix
 from graphdb.ingest.text.text import Text
 
@@ -106,7 +106,7 @@ def _hides_dump(margin: Margin, before: str, sample: str, readers: Sequence[Text
     starts = ((reader, reader.start.search(content, len(before))) for reader in readers)
     try:
         return any(
-            reader.read(Text(content), start.start(), None)
+            reader.read(Text(content), start.start(), Source())
             for reader, start in starts
             if start and start.start() < first_line_end
         )

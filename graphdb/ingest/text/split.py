@@ -1,11 +1,10 @@
 """Finding the dumps in a text that may hold several, and other output around them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers import TEXT_READERS
-from graphdb.ingest.readers.base import TextReader
+from graphdb.ingest.readers.base import Source, TextReader
 from graphdb.ingest.text.margins import find_margin
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
@@ -16,9 +15,8 @@ _STRETCH = 128 * 1024
 _LONGEST_START = 64 * 1024  # comments may stand between `digraph` and its brace
 
 
-def split_dumps(text: Text, wanted_format: str | None = None) -> Iterator[Model]:
+def split_dumps(text: Text, readers: Sequence[TextReader], source: Source) -> Iterator[Model]:
     """Read each dump in `text`, in order."""
-    readers = [reader for reader in TEXT_READERS if wanted_format in (None, *reader.formats)]
     starts = {reader: _next_start(reader, text, 0) for reader in readers}
     read_to = margins = 0
     while (offset := min(starts.values(), default=_NOWHERE)) != _NOWHERE:
@@ -34,7 +32,7 @@ def split_dumps(text: Text, wanted_format: str | None = None) -> Iterator[Model]
                 text = stripped
                 starts = {reader: _next_start(reader, text, read_to) for reader in readers}
                 continue
-        if found := reader.read(text, offset, wanted_format):
+        if found := reader.read(text, offset, source):
             yield found.model
             read_to = found.end
             for other in readers:

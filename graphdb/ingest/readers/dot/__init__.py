@@ -1,6 +1,6 @@
 """DOT graphs: torchviz's, NNCF's and anyone else's, on one parser."""
 
-from graphdb.ingest.readers.base import Found, TextReader
+from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.dot import generic, nncf, torchviz
 from graphdb.ingest.readers.dot.header import START, graph_start
 from graphdb.ingest.readers.dot.parser import Parser
@@ -11,13 +11,13 @@ from graphdb.ingest.text.text import Text
 _READERS = {"dot": generic.read, "nncf": nncf.read, "torchviz": torchviz.read}
 
 
-def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
+def _read(text: Text, offset: int, source: Source) -> Found | None:
     start = graph_start(text.content, offset)
     if start is None:
         return None
     parser = Parser(text, start, skip_other_output=True)
     end = parser.parse()
-    found_format = _format(parser.graph)
+    found_format, wanted_format = _format(parser.graph), source.wanted_format
     # Any graph may be read as plain DOT, and a plain one as a tool's, but never one tool's as another's.
     if wanted_format not in (None, found_format) and "dot" not in (wanted_format, found_format):
         return None
@@ -35,4 +35,7 @@ def _format(dot: DotGraph) -> str:
     return "torchviz" if dot.directed and torchviz.recognise(dot) else "dot"
 
 
-READER = TextReader(tuple(_READERS), START, _read)
+_READER = TextReader(START, _read)
+DOT = Format("dot", version=1, readers=[_READER])
+NNCF = Format("nncf", version=1, readers=[_READER])
+TORCHVIZ = Format("torchviz", version=1, readers=[_READER])

@@ -2,7 +2,7 @@
 
 import re
 
-from graphdb.ingest.readers.base import Found, TextReader
+from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.fx import code_form, graph_form
 from graphdb.ingest.readers.fx.build import build_graphs
 from graphdb.ingest.readers.fx.context import read_context
@@ -20,7 +20,7 @@ _START = re.compile(
 _SCRIPT_STAGE = "fx_graph_runnable"
 
 
-def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
+def _read(text: Text, offset: int, source: Source) -> Found | None:
     lines = Lines(text, offset)
     is_code = text.content.startswith("def", offset)
     if not (code_form.is_generated(text, offset) if is_code else graph_form.is_graph(lines.ahead())):
@@ -48,4 +48,4 @@ def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
     return Found(model, lines.end)
 
 
-READER = TextReader(("fx",), _START, _read)
+FORMAT = Format("fx", version=1, readers=[TextReader(_START, _read)])

@@ -2,7 +2,7 @@
 
 import re
 
-from graphdb.ingest.readers.base import Found, TextReader
+from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.text.text import Text
 
 _START = re.compile(r"<[Nn]et\b")
@@ -11,7 +11,7 @@ _HEAD = re.compile(
 )
 
 
-def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
+def _read(text: Text, offset: int, source: Source) -> Found | None:
     if not _HEAD.match(text.content, offset):
         return None
     from graphdb.ingest.readers.openvino.document import parse_document
@@ -21,4 +21,4 @@ def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
     return Found(read_network(document), document.end)
 
 
-READER = TextReader(("openvino",), _START, _read)
+FORMAT = Format("openvino", version=1, readers=[TextReader(_START, _read)])

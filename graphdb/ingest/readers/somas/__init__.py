@@ -2,7 +2,7 @@
 
 import re
 
-from graphdb.ingest.readers.base import Found, TextReader
+from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.somas.build import build_model
 from graphdb.ingest.readers.somas.sections import read_plan
 from graphdb.ingest.text.text import Text
@@ -11,11 +11,11 @@ _START = re.compile(r"All (?:Parameters|Tensors):")
 _HEAD = re.compile(_START.pattern + r"\s{1,200}index:")
 
 
-def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
+def _read(text: Text, offset: int, source: Source) -> Found | None:
     if not _HEAD.match(text.content, offset):
         return None
     plan = read_plan(text, offset)
     return Found(build_model(plan), plan.end)
 
 
-READER = TextReader(("somas",), _START, _read)
+FORMAT = Format("somas", version=1, readers=[TextReader(_START, _read)])

@@ -2,7 +2,7 @@
 
 import re
 
-from graphdb.ingest.readers.base import Found, TextReader
+from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.scanning import Lines
 from graphdb.ingest.readers.torchscript.graphs import DumpReader
 from graphdb.ingest.readers.torchscript.syntax import is_filler
@@ -32,11 +32,11 @@ def _is_dump(lines: Lines) -> bool:
     return not others and line.startswith("%") and _TYPED_HEAD.fullmatch(head) is not None
 
 
-def _read(text: Text, offset: int, wanted_format: str | None) -> Found | None:
+def _read(text: Text, offset: int, source: Source) -> Found | None:
     lines = Lines(text, offset)
     if not _is_dump(lines.ahead()):
         return None
     return Found(DumpReader(lines).read(), lines.end)
 
 
-READER = TextReader(("torchscript",), _START, _read)
+FORMAT = Format("torchscript", version=1, readers=[TextReader(_START, _read)])

@@ -1,0 +1,44 @@
+"""Loading the installed formats, which are found through the entry-point group `graphdb.readers`."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from graphdb.errors import Error, did_you_mean
+from graphdb.ingest.readers.base import BinaryReader, Format, TextReader
+from graphdb.schema.formats import GROUP, format_entry_points
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+Reader = TypeVar("Reader", TextReader, BinaryReader)
+
+
+@cache
+def load_format(name: str) -> Format:
+    known = format_entry_points()
+    if name not in known:
+        raise Error(f"There is no format '{name}'.{did_you_mean(name, known)} Known: {', '.join(known)}.")
+    try:
+        declared = known[name].load()
+    except Exception as error:
+        raise _broken(known[name], f"{type(error).__name__}: {error}") from error
+    if not isinstance(declared, Format) or declared.name != name:
+        raise _broken(known[name], f"it is not a Format named '{name}'")
+    return declared
+
+
+def readers_of(sort: type[Reader], wanted_format: str | None) -> list[Reader]:
+    """The readers of one format, or of all. Formats that share a parser share a reader, listed once."""
+    names = format_entry_points() if wanted_format is None else [wanted_format]
+    readers = (reader for name in names for reader in load_format(name).readers)
+    return list(dict.fromkeys(reader for reader in readers if isinstance(reader, sort)))
+
+
+def _broken(entry: EntryPoint, cause: str) -> Error:
+    package = entry.dist.name if entry.dist else "graphdb"
+    return Error(
+        f"The format '{entry.name}' of the package {package} cannot be loaded from {entry.value} "
+        f"(entry point in {GROUP}): {cause}. Update or uninstall that package."
+    )

@@ -81,6 +81,8 @@ def _model_row(analysis: Analysis) -> Row:
         totals.peak_step,
         totals.unsized_tensors,
         totals.uncosted_ops,
+        None,
+        None,
     )
 
 

@@ -6,8 +6,9 @@ from graphdb.ir import DTYPE_BITS, Phase, Role
 from graphdb.query import types
 from graphdb.query.types import Type
 from graphdb.schema.attributes import ATTRIBUTES
+from graphdb.schema.formats import format_entry_points
 from graphdb.schema.kinds import FAMILIES, FAMILY_OF
-from graphdb.schema.tables import FORMATS, TABLES
+from graphdb.schema.tables import TABLES
 
 ELEMENT_TABLES = ("node", "tensor", "scope", "graph", "model")
 TAG_MAP = Type("map", types.STRING)
@@ -139,7 +140,7 @@ WORDS = {
     ("flow", "operand"): ("data", "weight", "bias"),
     ("edge", "kind"): ("data", "control"),
     ("link", "relationship"): tuple(RELATIONSHIPS),
-    ("model", "format"): FORMATS,
+    ("model", "format"): tuple(format_entry_points()),
     ("model", "schedule"): ("stated", "derived"),
 }
 

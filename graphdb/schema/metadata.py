@@ -15,6 +15,7 @@ _TYPES: dict[SqlType, sa.types.TypeEngine[Any]] = {
     "JSON": sa.JSON(),
     "TIMESTAMP": sa.DateTime(),
     "BIGINT[]": sa.ARRAY(sa.BigInteger()),
+    "BLOB": sa.LargeBinary(),
 }
 
 

@@ -2,9 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-SqlType = Literal["BIGINT", "INTEGER", "BOOLEAN", "VARCHAR", "JSON", "TIMESTAMP", "BIGINT[]"]
-
-FORMATS = ("dot", "fx", "nncf", "onnx", "openvino", "somas", "torchscript", "torchviz")
+SqlType = Literal["BIGINT", "INTEGER", "BOOLEAN", "VARCHAR", "JSON", "TIMESTAMP", "BIGINT[]", "BLOB"]
 
 
 class Column(NamedTuple):
@@ -41,12 +39,7 @@ MODEL = Table(
     (
         _id("model_id", "model", "Identifies the model."),
         Column("name", "VARCHAR", "Unique name, made from the file's name. It never changes.", required=True),
-        Column(
-            "format",
-            "VARCHAR",
-            f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}.",
-            required=True,
-        ),
+        Column("format", "VARCHAR", "The format of the dump, such as onnx, fx or openvino.", required=True),
         Column("source", "VARCHAR", "Absolute path of the file; archive!member inside one.", required=True),
         Column("line", "INTEGER", "Line of the file on which the dump starts. NULL in a binary format."),
         Column("digest", "VARCHAR", "SHA-256 of the file as it was read.", required=True),
@@ -60,7 +53,7 @@ MODEL = Table(
         Column("tags", "JSON", "Text values by key, given at ingestion or found in a log.", required=True),
         Column("attrs", "JSON", "Facts about the whole dump. The dump's own words are under raw."),
         Column("ingested_at", "TIMESTAMP", "When the model was last written, in UTC.", required=True),
-        Column("reader_version", "INTEGER", "Version of the code that read the dump.", required=True),
+        Column("reader_version", "INTEGER", "Version of the format's reader.", required=True),
         Column("steps", "INTEGER", "Number of steps in the main graph."),
         Column("parameters", "BIGINT", "Elements of the stored weights. NULL if they cannot be told."),
         Column("macs", "BIGINT", "Multiply-accumulates of the ops that could be costed."),
@@ -68,6 +61,10 @@ MODEL = Table(
         Column("peak_step", "INTEGER", "The earliest step at which peak_bytes is reached."),
         Column("unsized_tensors", "INTEGER", "Tensors of unknown size, which peak_bytes leaves out."),
         Column("uncosted_ops", "INTEGER", "Ops of unknown cost, which macs leaves out."),
+        Column(
+            "weight_bytes", "BIGINT", "Bytes of all stored tensors, scales too. NULL if one is unknown."
+        ),
+        Column("input_bytes", "BIGINT", "Bytes of the main graph's inputs. NULL if one is unknown."),
     ),
 )
 
@@ -212,7 +209,18 @@ ORIGIN = Table(
         Column("stamp", "VARCHAR", "The file's inode and times. NULL if they were too recent to trust."),
         Column("reader", "VARCHAR", "The format that the user asked for with --reader."),
         Column("dump_tags", "JSON", "The tags that the dump itself gave.", required=True),
+        Column("analysis_version", "INTEGER", "Version of the passes that every format goes through."),
+        Column("formats", "VARCHAR", "The formats that were looked for in the file."),
+        Column("siblings", "JSON", "What readers asked of the files beside the dump, with its digests."),
+        Column("vocabulary", "VARCHAR", "The text of the file that the user gave with --vocabulary."),
+        Column("binding", "JSON", "The sizes that the user gave with --dim and --shape."),
     ),
+)
+
+WEIGHTLESS = Table(
+    "graphdb_weightless",
+    "graphdb's own copy of each dynamic model without its weights, from which it binds other sizes.",
+    (_MODEL_ID, Column("form", "BLOB", "What the format's reader kept, compressed.", required=True)),
 )
 
 NEXT_ID = Table(
@@ -225,5 +233,5 @@ NEXT_ID = Table(
 )
 
 # In the file, but no part of the public surface.
-BOOKKEEPING = {table.name: table for table in (ORIGIN, NEXT_ID)}
+BOOKKEEPING = {table.name: table for table in (ORIGIN, WEIGHTLESS, NEXT_ID)}
 STORED_TABLES = TABLES | BOOKKEEPING

@@ -17,6 +17,7 @@ _ARROW_TYPES: dict[SqlType, pa.DataType] = {
     "JSON": pa.string(),
     "TIMESTAMP": pa.timestamp("us"),
     "BIGINT[]": pa.list_(pa.int64()),
+    "BLOB": pa.binary(),
 }
 _ROW_TYPES = {
     table.name: pa.struct([(column.name, _ARROW_TYPES[column.type]) for column in table.columns])

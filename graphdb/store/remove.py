@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import duckdb
 
-from graphdb.schema.tables import ORIGIN, TABLES
+from graphdb.schema.tables import ORIGIN, TABLES, WEIGHTLESS
 from graphdb.store.selection import select_models
 from graphdb.store.store import Store
 
@@ -27,6 +27,6 @@ def delete_models(connection: duckdb.DuckDBPyConnection, ids: Collection[int]) -
     # The ids are written in, so that DuckDB skips the row groups of other models.
     chosen = f"model_id IN ({', '.join(map(str, ids))})"
     names = connection.execute(f"SELECT name FROM model WHERE {chosen} ORDER BY model_id").fetchall()
-    for table in (*TABLES, ORIGIN.name):
+    for table in (*TABLES, ORIGIN.name, WEIGHTLESS.name):
         connection.execute(f"DELETE FROM {table} WHERE {chosen}")
     return [name for (name,) in names]

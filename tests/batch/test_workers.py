@@ -11,7 +11,7 @@ import pytest
 
 from graphdb.ingest import convert as reading
 from graphdb.ingest.commit import writer
-from graphdb.ingest.workers import dispatch
+from graphdb.ingest.workers import dispatch, pool
 from graphdb.schema.tables import TABLES
 from tests.paths import EXAMPLES
 from tests.store.helpers import (
@@ -27,9 +27,7 @@ from tests.store.helpers import (
 
 
 def workers():
-    return [
-        child for child in psutil.Process().children() if "graphdb.ingest.workers.pool" in child.cmdline()
-    ]
+    return [child for child in psutil.Process().children() if pool.__name__ in child.cmdline()]
 
 
 def test_rows_depend_neither_on_jobs_nor_on_batches(database, dumps, tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ from datetime import datetime
 import pytest
 
 import graphdb
-from graphdb.ingest.readers import FORMATS
 from graphdb.query.run import parameter_names
 from graphdb.query.vocabulary import WORDS
+from graphdb.schema.formats import format_entry_points
 from tests.query.graphs import Graph, random_graph, residual_network
 
 
@@ -253,7 +253,7 @@ def test_absurd_queries_are_refused(graph, text):
 
 
 def test_the_words_for_formats_are_those_of_the_readers():
-    assert set(WORDS["model", "format"]) == set(FORMATS)
+    assert set(WORDS["model", "format"]) == set(format_entry_points())
 
 
 def test_the_optimizer_that_mixes_up_self_joins_is_off():

@@ -12,10 +12,14 @@ from graphdb.errors import QueryError
 from graphdb.query import syntax
 from graphdb.query.catalog import Catalog
 from graphdb.query.clauses.query import Compiled, compile_query
+from graphdb.query.glossary import glossary
+from graphdb.query.matches import Elements, returning_everything
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing.parser import parse
 from graphdb.query.sql import Statement
 from graphdb.store.result import Result, execute
+
+__all__ = ["Elements", "explain_query", "find_elements", "glossary", "parameter_names", "run_query"]
 
 # A column's name may hold anything, so those are matched too, in order to be skipped.
 PLACEHOLDER = re.compile(r'AS "(?:[^"]|"")*"|\$(p\d+)')
@@ -39,6 +43,32 @@ def run_query(
     result = execute(cursor, compiled.sql, values, timeout, generated=True)
     result.columns, result.byte_columns = compiled.columns, compiled.byte_columns
     return result
+
+
+def find_elements(
+    cursor: duckdb.DuckDBPyConnection,
+    text: str,
+    params: Mapping[str, Any],
+    model_ids: Sequence[int] | None,
+    timeout: float | None = None,
+) -> Iterator[Elements]:
+    """For each row of a query, the nodes and tensors that it holds. This takes the cursor over.
+
+    The query may lack RETURN. Its rows then hold its variables and the unnamed nodes of its patterns.
+    """
+    with cursor:
+        statement = Statement(
+            Catalog(cursor, {}), params, None if model_ids is None else frozenset(model_ids)
+        )
+        with _located(text):
+            query = returning_everything(parse(text, needs_return=False))
+            compiled = compile_query(statement, query, as_ids=True)
+        values = {name: statement.values[name] for name in PLACEHOLDER.findall(compiled.sql) if name}
+        for row in execute(cursor, compiled.sql, values, timeout, generated=True):
+            elements = Elements(set(), set())
+            for value, type_ in zip(row, compiled.types, strict=True):
+                elements.add(value, type_)
+            yield elements
 
 
 def explain_query(

@@ -247,6 +247,10 @@ Expression: TypeAlias = (
 )
 
 
+def is_return(clause: Clause) -> bool:
+    return isinstance(clause, Projection) and clause.word == "RETURN"
+
+
 def children(tree: Any) -> list[Any]:
     """The nodes and tuples of nodes directly below `tree`."""
     return [child for child in tree if isinstance(child, tuple)] if tree else []

@@ -134,6 +134,14 @@ def id_in(element: Value, member: str) -> str:
     return f"CASE WHEN {element.sql} % {TAG_BASE} = {TAGS[member]} THEN {element.sql} // {TAG_BASE} END"
 
 
+def untag(value: int, type_: Type) -> tuple[str, int]:
+    """The member that a node or relationship of a result comes from, and its plain id."""
+    if len(type_.members) == 1:
+        return min(type_.members), value
+    id_, tag = divmod(value, TAG_BASE)
+    return next(member for member in type_.members if TAGS[member] == tag), id_
+
+
 def table_of(member: str) -> str:
     return LINKS[member].table if member in LINKS else member
 

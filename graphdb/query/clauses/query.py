@@ -18,6 +18,7 @@ class Compiled(NamedTuple):
     sql: str
     columns: list[str]
     byte_columns: frozenset[str]
+    types: list[types.Type]
 
 
 class _Part(NamedTuple):
@@ -25,9 +26,9 @@ class _Part(NamedTuple):
     columns: dict[str, Value]
 
 
-def compile_query(statement: Statement, query: syntax.Query) -> Compiled:
+def compile_query(statement: Statement, query: syntax.Query, *, as_ids: bool = False) -> Compiled:
     statement.has_walks = any(isinstance(node, syntax.Repeat) for node in syntax.walk(query))
-    parts = [_part(statement, clauses) for clauses in query.parts]
+    parts = [_part(statement, clauses, as_ids=as_ids) for clauses in query.parts]
     names = list(parts[0].columns)
     for part, clauses in zip(parts, query.parts, strict=True):
         if set(part.columns) != set(names):
@@ -42,10 +43,10 @@ def compile_query(statement: Statement, query: syntax.Query) -> Compiled:
     if len(parts) > 1:
         sql = _union(parts, {name: Value(inner[name], column_types[name]) for name in names}, query.union_all)
     byte_columns = frozenset(name for name in names if all_bytes([part.columns[name] for part in parts]))
-    return Compiled(statement.render(sql), names, byte_columns)
+    return Compiled(statement.render(sql), names, byte_columns, list(column_types.values()))
 
 
-def _part(statement: Statement, clauses: Sequence[syntax.Clause]) -> _Part:
+def _part(statement: Statement, clauses: Sequence[syntax.Clause], *, as_ids: bool) -> _Part:
     stage = Stage(Scope(Select(statement), {}))
     columns = run_clauses(stage, clauses)
     if stage.select.window and any(value.type.holds_elements for value in columns.values()):
@@ -54,6 +55,8 @@ def _part(statement: Statement, clauses: Sequence[syntax.Clause]) -> _Part:
         columns = dict(zip(columns, stage.advance(list(columns.items())), strict=True))
     if stage.ordered:
         stage.select.order = [str(key) for key in stage.order]
+    if as_ids:
+        return _Part(stage.select, columns)
     return _Part(stage.select, {name: shown(stage.scope, value) for name, value in columns.items()})
 
 

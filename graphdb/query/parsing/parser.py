@@ -19,7 +19,7 @@ MAX_DEPTH = 150
 
 
 @lru_cache(maxsize=64)  # a program asks one query again and again, with other parameters
-def parse(text: str) -> syntax.Query:
+def parse(text: str, *, needs_return: bool = True) -> syntax.Query:
     """The syntax tree of a query."""
     if len(text) > MAX_CHARACTERS:
         raise Mistake(
@@ -28,7 +28,7 @@ def parse(text: str) -> syntax.Query:
     tree = _parse_tree(text)
     _check_depth(tree)
     try:
-        query = TreeBuilder(text).transform(tree)
+        query = TreeBuilder(text, needs_return=needs_return).transform(tree)
     except lark.exceptions.VisitError as error:
         raise error.orig_exc from None
     # The x of `a < x < b` and of `CASE x` stands in the tree more than once, so nesting them multiplies it.

@@ -38,9 +38,9 @@ def _returning(expression: s.Expression) -> s.Projection:
 
 @v_args(wrapper=lambda method, _rule, children, meta: method(meta, *children))
 class TreeBuilder(Transformer[Token, s.Query]):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, needs_return: bool) -> None:
         super().__init__(visit_tokens=False)
-        self._text = text
+        self._text, self._needs_return = text, needs_return
 
     # Clauses
 
@@ -50,7 +50,7 @@ class TreeBuilder(Transformer[Token, s.Query]):
             if union.text != unions[0].text:
                 raise Mistake("UNION and UNION ALL cannot be mixed in one query.", union.at)
         for clauses in parts[::2]:
-            if not (isinstance(clauses[-1], s.Projection) and clauses[-1].word == "RETURN"):
+            if not s.is_return(clauses[-1]) and (self._needs_return or unions):
                 at = meta.end_pos if clauses is parts[-1] else clauses[-1].at
                 raise Mistake("A query ends with RETURN, which says what to show.", at)
         return s.Query(meta.start_pos, parts[::2], any(union.text == "UNION ALL" for union in unions))
@@ -60,7 +60,7 @@ class TreeBuilder(Transformer[Token, s.Query]):
 
     def clauses(self, _: Meta, *clauses: s.Clause) -> tuple[s.Clause, ...]:
         for clause in clauses[:-1]:
-            if isinstance(clause, s.Projection) and clause.word == "RETURN":
+            if s.is_return(clause):
                 raise Mistake("RETURN ends a query. To pass rows on, use WITH.", clause.at)
         return clauses
 

@@ -26,7 +26,8 @@ def match(scope: Scope, clause: syntax.Match, demand: Demand) -> dict[str, Value
             f"One MATCH holds at most {MAX_NODES} nodes. For a long chain, repeat a hop with *.", clause.at
         )
     found = _Match(scope, Shape(scope, clause), demand).run()
-    return {name: value for name, value in found.items() if not name.startswith(UNNAMED)}
+    written = syntax.variables(clause) | {pattern.path.text for pattern in clause.patterns if pattern.path}
+    return {name: value for name, value in found.items() if name in written}
 
 
 class _Match:

@@ -1,8 +1,6 @@
 """Finding the tensors that own no memory: views, in-place results and repeats of a stored tensor."""
 
-from collections.abc import Iterable
-
-from graphdb.analysis.objects import Analysis, Flow, Op, Tensor
+from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.settings import setting
 from graphdb.analysis.strides import (
     Sizes,
@@ -13,7 +11,6 @@ from graphdb.analysis.strides import (
     view_strides,
 )
 from graphdb.analysis.vocabulary import Trait
-from graphdb.ir import Order
 
 # Views of these kinds may leave gaps or change the order of elements.
 _SCATTERS = {"Transpose", "Slice", "Split", "Expand", "Diagonal", "Complex"}
@@ -28,7 +25,6 @@ def find_aliases(analysis: Analysis) -> None:
     """Fill `Tensor.alias_of`, always with the owner itself, and give each alias its owner's role."""
     stored: dict[str, Tensor] = {}
     layouts: _Layouts = {}
-    planned = analysis.model.order is Order.NUMBERED
     for op in analysis.ops:
         in_place = op.computes and _writes_operand(analysis, op)
         if in_place:
@@ -39,34 +35,19 @@ def find_aliases(analysis: Analysis) -> None:
                 source = analysis.tensor_of.get(value.alias_of)
             elif value.stored_as and op.family == "Stored":
                 source = stored.setdefault(value.stored_as, tensor)
-            elif op.operands and not planned:
+            elif op.operands and not analysis.model.states_aliases:
                 source = _shared_operand(analysis, op, tensor, layouts, in_place)
             else:
                 source = None
-            if source and source.owner is not tensor and source.op.id <= op.id:
+            if source and source.owner is not tensor and (source.op.id <= op.id or op.family == "Stored"):
                 tensor.alias_of = source.owner
                 tensor.role = source.owner.role
             if tensor.type.strides or layouts or (source and op.kind in _SCATTERS):
                 _record_layout(op, tensor, source, layouts)
-    _tie_embeddings(stored.values())
-
-
-def _tie_embeddings(stored: Iterable[Tensor]) -> None:
-    """torch.export lists a tied embedding under each of its names, and reads only one of them."""
-    weights = [tensor for tensor in stored if tensor.role == "weight" and tensor.type.elements]
-    unread = [tensor for tensor in weights if not tensor.readers]
-    if unread:
-        tables = {tensor.type: tensor for tensor in weights if any(map(_looks_up_rows, tensor.readers))}
-        for tensor in unread:
-            tensor.alias_of = tables.get(tensor.type)
-
-
-def _looks_up_rows(flow: Flow) -> bool:
-    return flow.reader.kind == "Gather" and flow.name == "weight"
 
 
 def _writes_operand(analysis: Analysis, op: Op) -> bool:
-    if not op.operands or analysis.model.order is Order.NUMBERED:
+    if not op.operands or analysis.model.states_aliases:
         return False
     if Trait.IN_PLACE in op.entry.traits or op.operands[-1].name == "out":
         return True
@@ -83,7 +64,7 @@ def _shared_operand(
     if not traits and not in_place:
         return None
     first = op.operands[0]
-    if first.position is not None:  # a list, as in _foreach_add_: each result is the item at its place
+    if first.position is not None:  # an op on a list of tensors: each result is the item at its place
         items = (
             flow.tensor for flow in op.operands if flow.port == first.port and flow.position == result.port
         )
@@ -119,7 +100,8 @@ def _returns_operand(analysis: Analysis, op: Op, source: Tensor, result: Tensor,
 
 def _names_device(op: Op) -> bool:
     """Whether a cast between tensors of unknown devices may be a move from one to another."""
-    return "cuda" in f"{op.node.op} {op.node.literals}"
+    printed = f"{op.node.op} {op.node.literals}"
+    return any(device in printed for device in op.entry.conventions.devices)
 
 
 def _record_layout(op: Op, tensor: Tensor, source: Tensor | None, layouts: _Layouts) -> None:

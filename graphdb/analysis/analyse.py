@@ -13,6 +13,7 @@ from graphdb.analysis.roles import assign_roles, name_operands
 from graphdb.analysis.scopes import fill_scopes
 from graphdb.analysis.tensors import trace_tensors
 from graphdb.analysis.totals import add_up, count_packed_weights
+from graphdb.analysis.vocabulary import Vocabulary, built_in
 
 PASSES = (
     order_nodes,
@@ -32,8 +33,9 @@ PASSES = (
 )
 
 
-def analyse(model: ir.Model) -> Analysis:
-    analysis = Analysis(model)
+def analyse(model: ir.Model, vocabulary: Vocabulary | None = None) -> Analysis:
+    """Without a vocabulary, ops are looked up in `model.dialect` alone."""
+    analysis = Analysis(model, vocabulary or Vocabulary(built_in("nncf") if model.format == "nncf" else None))
     for run_pass in PASSES:
         run_pass(analysis)
     return analysis

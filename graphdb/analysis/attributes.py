@@ -9,20 +9,8 @@ from graphdb.analysis.windows import window_attributes
 
 _WINDOWED = {"Conv", "ConvTranspose", "ConvGrad", "MaxPool", "AvgPool", "LpPool"}
 _WITH_AXIS = {
-    *(
-        "Softmax",
-        "LogSoftmax",
-        "Hardmax",
-        "Glu",
-        "Concat",
-        "Split",
-        "Slice",
-        "Gather",
-        "Scatter",
-        "TopK",
-        "Sort",
-    ),
-    *("ArgMax", "ArgMin", "CumSum", "CumProd", "CumMax", "CumMin"),
+    *("Softmax", "LogSoftmax", "Hardmax", "Glu", "Concat", "Split", "Slice", "Gather", "Scatter"),
+    *("TopK", "Sort", "ArgMax", "ArgMin", "CumSum", "CumProd", "CumMax", "CumMin"),
 }
 _WITH_AXES = {"Squeeze", "Unsqueeze", "Flip"}
 # These count their axes in the result, which may have more than the operand.
@@ -91,8 +79,8 @@ def _axes(op: Op, value: Any) -> list[int] | None:
 def _permutation(analysis: Analysis, op: Op) -> list[int] | None:
     rank = _rank(op)
     if is_passed(analysis, op, "perm"):
-        perm = integers(_gathered(analysis, op, "perm"))
-        perm = perm and [axis + len(perm) if axis < 0 else axis for axis in perm]
+        perm = integers(_gathered(analysis, op, "perm")) or []
+        perm = [axis + len(perm) if axis < 0 else axis for axis in perm]
         return perm if perm and sorted(perm) == list(range(len(perm))) else None
     if rank is None:
         return None
@@ -107,7 +95,7 @@ def _permutation(analysis: Analysis, op: Op) -> list[int] | None:
 
 
 def _permutation_from_shapes(op: Op) -> list[int] | None:
-    """Where no two sizes are equal, the shapes alone tell the order. OpenVINO keeps it in the .bin file."""
+    """Where no two sizes are equal, the shapes alone tell an order that the dump does not print."""
     operand = op.operand("input") or (op.operands[0].tensor if len(op.operands) == 1 else None)
     before = static(operand.type.shape) if operand else None
     after = static(op.results[0].type.shape) if op.results else None

@@ -78,7 +78,7 @@ def _conv_gradient(analysis: Analysis, op: Op) -> int | None:
     if not isinstance(wanted, list) or transposed is None:
         return None
     forward = _times(_shape(op.operand("input" if transposed else "gradient")), _macs_per_element(op))
-    return None if forward is None else forward * sum(map(bool, wanted[:2]))
+    return None if forward is None else forward * len([flag for flag in wanted[:2] if flag])
 
 
 def _matmul(analysis: Analysis, op: Op) -> int | None:

@@ -1,14 +1,12 @@
 """Numbering the steps, and finding how long each tensor's memory is needed."""
 
 from graphdb.analysis.objects import Analysis, Block, Tensor
-from graphdb.ir import Order
 
 
 def number_steps(analysis: Analysis) -> None:
     """Fill `Op.step` and `Block.steps`."""
-    planned = analysis.model.order is Order.NUMBERED
     for op in reversed(analysis.ops):
-        if planned:
+        if analysis.model.states_steps:
             op.computes = op.node.op is not None
         if op.computes and op.block.owner:
             op.block.owner.computes = True
@@ -19,7 +17,7 @@ def number_steps(analysis: Analysis) -> None:
 
 
 def measure_lifetimes(analysis: Analysis) -> None:
-    """Fill `Tensor.last_use` and `Tensor.last_step`."""
+    """Fill `Tensor.last_use`, `Tensor.last_step` and `Tensor.lifetime`."""
     # An alias in a nested graph counts that graph's steps, so each graph has its own last step for an owner.
     needed_until: dict[tuple[Tensor, Block], int] = {}
     for tensor in analysis.tensors:
@@ -36,3 +34,5 @@ def measure_lifetimes(analysis: Analysis) -> None:
             needed_until[tensor.owner, block] = last
     for tensor in analysis.tensors:
         tensor.last_step = needed_until.get((tensor.owner, tensor.op.block))
+        if tensor.is_transient and tensor.first_step is not None and tensor.last_step is not None:
+            tensor.lifetime = tensor.last_step - tensor.first_step

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphdb import ir
-from graphdb.analysis.vocabulary import Entry
+from graphdb.analysis.vocabulary import Entry, Vocabulary
 from graphdb.schema.kinds import FAMILY_OF
 
 
 @dataclass(slots=True, eq=False)
 class Block:
-    """A graph."""
+    """The main graph or a body, with its steps. It becomes a row of the graph table."""
 
     id: int
     graph: ir.Graph
@@ -27,7 +27,7 @@ class Block:
 
 @dataclass(slots=True, eq=False)
 class Op:
-    """A node."""
+    """A node of the dump with its meaning and its place in the order. It becomes a row of the node table."""
 
     id: int
     node: ir.Node
@@ -57,6 +57,8 @@ class Op:
 
 @dataclass(slots=True, eq=False)
 class Tensor:
+    """A value that is a tensor, or one member of a tuple that an op returns."""
+
     id: int
     op: Op
     port: int
@@ -68,6 +70,7 @@ class Tensor:
     alias_of: Tensor | None = None
     last_use: int | None = None
     last_step: int | None = None
+    lifetime: int | None = None
 
     @property
     def owner(self) -> Tensor:
@@ -87,15 +90,28 @@ class Tensor:
         """Whether its memory is taken and given back while the graph runs."""
         return self.role in ("activation", "workspace") and self.op.step is not None
 
+    @property
+    def live_steps(self) -> range:
+        """The steps of its graph at which it counts towards the live bytes.
+
+        Those run from its first to its last step, both included, if it is transient and owns its memory.
+        """
+        first, last = self.first_step, self.last_step
+        if self.alias_of or not self.is_transient or first is None or last is None:
+            return range(0)
+        return range(first, last + 1)
+
 
 @dataclass(slots=True, eq=False)
 class Flow:
+    """A tensor reaching an op that reads it, with any packing and unpacking between them skipped."""
+
     tensor: Tensor
     reader: Op
     port: int | None = None
     position: int | None = None
     name: str | None = None  # the vocabulary's name for the operand
-    operand: str = "data"
+    operand: str = "data"  # what the reader takes it for: data, weight or bias
 
 
 @dataclass(slots=True)
@@ -112,6 +128,7 @@ class Totals:
 @dataclass(slots=True, eq=False)
 class Analysis:
     model: ir.Model
+    vocabulary: Vocabulary
     blocks: list[Block] = field(default_factory=list)  # each after the one around it
     ops: list[Op] = field(default_factory=list)  # in order of execution, a body straight after its owner
     op_of: dict[ir.Node, Op] = field(default_factory=dict)

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from graphdb import ir
 from graphdb.analysis.objects import Analysis, Block, Op
-from graphdb.analysis.vocabulary import OTHER, look_up
+from graphdb.analysis.vocabulary import OTHER
 from graphdb.errors import DumpError
 
 
 def order_nodes(analysis: Analysis) -> None:
     """Fill `blocks` and `ops`."""
     model = analysis.model
+    look_up = analysis.vocabulary.finder(model.dialect)
     pending = [_open_block(analysis, model.graph, None)]
     while pending:
         block, nodes = pending[-1]
         for node in nodes:
-            entry = OTHER if node.op is None else look_up(model.dialect, node.op)
+            entry = OTHER if node.op is None else look_up(node.op, node.domain)
             op = Op(len(analysis.ops), node, block, entry, node.kind or entry.kind, node.scope, node.phase)
             analysis.ops.append(op)
             analysis.op_of[node] = op
@@ -76,7 +77,7 @@ def _from_outputs(nodes: list[ir.Node]) -> Iterator[ir.Node]:
     sources = _sources(nodes)
     read = {source for indices in sources for source in indices}
     seen = [False] * len(nodes)
-    for root in sorted(range(len(nodes)), key=read.__contains__):
+    for root in sorted(range(len(nodes)), key=lambda index: index in read):
         if seen[root]:
             continue
         seen[root] = True

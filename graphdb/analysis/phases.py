@@ -1,6 +1,6 @@
 """Telling the forward pass, the backward pass and the optimizer apart, where the graph shows them."""
 
-from graphdb.analysis.objects import Analysis, Op
+from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.vocabulary import Trait
 from graphdb.ir import Order, Phase
 
@@ -27,12 +27,12 @@ def fill_phases(analysis: Analysis) -> None:
 
 
 def _fill_gaps(steps: list[Op]) -> None:
-    """What feeds the forward pass is part of it. What feeds the backward pass is, if it comes late enough."""
+    """Give an op the phase of its readers: backward if it follows the forward pass, and else forward."""
     late = set()
     for op in steps:
         if any(flow.tensor.op.phase == "backward" or flow.tensor.op in late for flow in op.operands):
             late.add(op)
-    # A `detach` between the passes may save a result of the one or unpack it for the other.
+    # An Identity between the passes may belong to either: it saves a result, or unpacks a saved one.
     if forward := [index for index, op in enumerate(steps) if op.phase == "forward"]:
         late.update(op for op in steps[forward[-1] :] if op.kind != "Identity" and not _is_returned(op))
     for op in reversed(steps):
@@ -56,23 +56,26 @@ def _split_at_tangents(analysis: Analysis, steps: list[Op], tangents: set[Op]) -
 
 
 def _seed_step(steps: list[Op]) -> int | None:
-    """The step that makes the gradient of the loss by itself, which is all ones."""
+    """The step that starts the backward pass: it makes the loss's own gradient, a tensor of ones."""
     seed = None
     for op in steps:
         if op.family == "Gradient":
             return seed.step if seed else None
-        if Trait.SEEDS_GRADIENT in op.entry.traits and op.operands:
-            loss = op.operands[0].tensor
-            if (
-                loss.type.shape == ()
-                or loss.returned
-                or loss.op.kind == "Loss"
-                or loss.op.family == "Reduction"
-            ):
-                seed = op
-    # Many a backward pass has no kernel of its own, but then only a returned scalar is surely a loss.
+        if Trait.SEEDS_GRADIENT in op.entry.traits and op.operands and _may_be_loss(op.operands[0].tensor):
+            seed = op
+    # A backward pass may have no op of the Gradient family. Then only a returned scalar is surely a loss.
+    if seed and seed.operands[0].tensor.returned and seed.results[0].type.shape == ():
+        return seed.step
+    return None
+
+
+def _may_be_loss(tensor: Tensor) -> bool:
+    producer = tensor.op
     return (
-        seed.step if seed and seed.operands[0].tensor.returned and seed.results[0].type.shape == () else None
+        tensor.type.shape == ()
+        or tensor.returned
+        or producer.kind == "Loss"
+        or producer.family == "Reduction"
     )
 
 

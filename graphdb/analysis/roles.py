@@ -1,7 +1,7 @@
 """Telling inputs, weights, constants and activations apart."""
 
 from graphdb.analysis.objects import Analysis, Flow, Op, Tensor
-from graphdb.ir import DTYPE_BITS, Order, Role
+from graphdb.ir import DTYPE_BITS, Role
 
 # Applied to stored tensors alone, these prepare a weight ahead of the run, and take no step.
 _PREPARES = {"Cast", "Identity", "Copy", "DequantizeLinear", "QuantizeLinear", "FakeQuantize"}
@@ -58,7 +58,7 @@ def name_operands(analysis: Analysis) -> None:
 
 def _follow_stored(analysis: Analysis) -> _Sources:
     sources: _Sources = {}
-    planned = analysis.model.order is Order.NUMBERED  # then every result has memory of its own
+    runs_every_op = analysis.model.states_steps  # then nothing is prepared ahead of the run
     for op in analysis.ops:
         if op.family == "Stored":
             sources.update((tensor, []) for tensor in op.results)
@@ -67,7 +67,7 @@ def _follow_stored(analysis: Analysis) -> _Sources:
                 outer = analysis.tensor_of.get(inner.value.bound_to) if inner.value.bound_to else None
                 if outer in sources:
                     sources[inner] = [outer]
-        elif op.kind in _CARRIES and not planned and (carried := _carried(op, sources)):
+        elif op.kind in _CARRIES and not runs_every_op and (carried := _carried(op, sources)):
             sources.update((tensor, carried) for tensor in op.results)
             op.computes = op.computes and (op.kind in _REARRANGES or op.entry.aliases_operand)
     return sources
@@ -76,8 +76,8 @@ def _follow_stored(analysis: Analysis) -> _Sources:
 def _carried(op: Op, sources: _Sources) -> list[Tensor]:
     """The operands whose data `op` passes on, if it reads nothing but stored tensors."""
     data = [flow.tensor for flow in op.operands if flow.name in _DATA_OPERANDS]
-    if op.kind == "FakeQuantize":
-        data = data[:1] if op.operands and op.operands[0].port is not None else data
+    if op.kind == "FakeQuantize" and op.operands and op.operands[0].port is not None:
+        data = data[:1]  # the others are its range
     if not all(tensor in sources for tensor in data):
         return []
     if op.kind in _RESCALES:

@@ -7,6 +7,8 @@ from graphdb.ir import ScopeLevel, ScopePath
 
 _WORD = re.compile(r"\w+")
 _WEIGHTED_FAMILIES = {"Convolution", "Product", "Recurrent", "Norm", "Indexing"}
+# Of casts and views of one weight. The limit keeps the pass linear where many weights join one long chain.
+_LONGEST_CHAIN = 8
 
 
 def fill_scopes(analysis: Analysis) -> None:
@@ -24,7 +26,7 @@ def fill_scopes(analysis: Analysis) -> None:
 
 def _layers(tensor: Tensor) -> list[Op]:
     """The ops that use a stored tensor, after any casts and views of it."""
-    for _ in range(8):  # no real chain is longer, and many weights may join one long chain
+    for _ in range(_LONGEST_CHAIN):
         readers = [flow.reader for flow in tensor.readers if not flow.reader.node.bodies]
         if len(readers) != 1 or not readers[0].results or readers[0].results[0].role != tensor.role:
             break

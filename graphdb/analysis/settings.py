@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import Any
 
 from graphdb.analysis.objects import Analysis, Op
+from graphdb.analysis.vocabulary import SameAs
 from graphdb.ir import LARGEST_BIGINT
 
 
@@ -20,7 +21,7 @@ def setting(analysis: Analysis, op: Op, name: str) -> Any:
     if value is not _Missing.ABSENT and value is not None and value != []:
         return value
     default = op.entry.defaults.get(name) if analysis.model.prints_settings else None
-    return setting(analysis, op, default) if isinstance(default, str) else default
+    return setting(analysis, op, default.setting) if isinstance(default, SameAs) else default
 
 
 def is_passed(analysis: Analysis, op: Op, name: str) -> bool:
@@ -30,14 +31,14 @@ def is_passed(analysis: Analysis, op: Op, name: str) -> bool:
 def integers(value: Any) -> list[int] | None:
     """A setting as a list, if it is one integer or several."""
     items = list(value) if isinstance(value, list | tuple) else [value]
-    return (
-        items if items and all(type(item) is int and abs(item) <= LARGEST_BIGINT for item in items) else None
-    )
+    if items and all(type(item) is int and abs(item) <= LARGEST_BIGINT for item in items):
+        return items
+    return None
 
 
 def _passed(analysis: Analysis, op: Op, name: str) -> Any:
     node, entry = op.node, op.entry
-    spellings = (name, *entry.spellings.get(name, ()))
+    spellings = (name, *entry.conventions.spellings.get(name, ()))
     for named in (node.raw, node.literals):
         if named:
             for spelling in spellings:
@@ -47,7 +48,8 @@ def _passed(analysis: Analysis, op: Op, name: str) -> Any:
     if port is not None and node.literals and port in node.literals:
         return _literal(node.literals[port])
     for use in node.inputs:
-        if use.keyword in spellings if use.keyword else (port is not None and use.port == port):
+        is_at_port = not use.keyword and port is not None and use.port == port
+        if is_at_port or use.keyword in spellings:
             known = use.position is None and use.value in analysis.constants
             return analysis.constants[use.value] if known else _Missing.COMPUTED
     return _Missing.ABSENT

@@ -17,12 +17,6 @@ _MAKES_TENSORS = {"Boundary", "Stored", "Creation", "Stochastic", "Collective", 
 _NEED_NO_TENSOR = {"Boundary", "Stored", "Control", "Bookkeeping", "Plumbing", "Other"}
 _NEVER_TENSORS = {"Guard", "Effect"}
 _UNTYPED_NON_TENSORS = {"Shape", "Arithmetic", *_NEVER_TENSORS}
-# What `getattr(tensor, name)` is. Any other name describes the tensor, as shape and dtype do.
-_TENSOR_ATTRIBUTES = {
-    **dict.fromkeys(("T", "mT", "H", "mH"), "Transpose"),
-    **dict.fromkeys(("real", "imag"), "Complex"),
-    "data": "Identity",
-}
 
 
 def trace_tensors(analysis: Analysis) -> None:
@@ -130,7 +124,7 @@ class _Tracer:
     def literal_key(self, op: Op) -> object:
         if op.kind == "GetAttr":
             name = setting(self.analysis, op, "name")
-            return name if name in ("values", "indices") else None
+            return name if isinstance(name, str) and name in op.entry.conventions.members else None
         return setting(self.analysis, op, "index") if op.kind == "GetItem" else None
 
     def new_tensor(self, op: Op, port: int, value: ir.Value) -> Tensor:
@@ -174,13 +168,14 @@ class _Tracer:
 
     def get_attribute(self, op: Op) -> None:
         source = self.first_operand(op)
+        name, conventions = str(setting(self.analysis, op, "name")), op.entry.conventions
         if isinstance(source, Tensor):
-            op.kind = _TENSOR_ATTRIBUTES.get(str(setting(self.analysis, op, "name")), "Shape")
+            # An attribute that is not listed describes the tensor, as its shape and dtype do.
+            op.kind = conventions.attributes.get(name, "Shape")
             self.produce(op)
         elif source is not None:
-            name = str(setting(self.analysis, op, "name"))
             for value in op.node.outputs:
-                self.take(source, {"values": 0, "indices": 1}.get(name, name), value)
+                self.take(source, conventions.members.get(name, name), value)
         elif any(value.sort in (Sort.TENSOR, Sort.CONTAINER) for value in op.node.outputs):
             op.kind = "Constant"  # kept in a module; its role tells later whether it is a parameter
             self.produce(op)
@@ -208,10 +203,10 @@ class _Tracer:
         elif isinstance(source, Packed) and any(source.items):
             if source.in_order and isinstance(key, int) and -len(source.items) <= key < len(source.items):
                 self.hold(value, source.items[key])
+            elif len(source.items) == 1:
+                self.hold(value, source.items[0])
             else:
-                self.hold(
-                    value, source.items[0] if len(source.items) == 1 else Packed([source], in_order=False)
-                )
+                self.hold(value, Packed([source], in_order=False))
         elif isinstance(source, Tensor):
             self.hold(value, source)
         elif value.sort is Sort.TENSOR:
@@ -223,12 +218,10 @@ class _Tracer:
             op = source.op
             if value.sort is Sort.CONTAINER or (value.sort is Sort.UNKNOWN and self.is_tuple(op, value)):
                 source.members[key] = Returned(op, value, is_nested=True)
+            elif isinstance(key, int) and key >= 0 and len(op.node.outputs) == 1 and not source.is_nested:
+                source.members[key] = self.new_tensor(op, key, value)
             else:
-                is_port = (
-                    isinstance(key, int) and key >= 0 and len(op.node.outputs) == 1 and not source.is_nested
-                )
-                port = key if isinstance(key, int) and is_port else _next_port(op)
-                source.members[key] = self.new_tensor(op, port, value)
+                source.members[key] = self.new_tensor(op, _next_port(op), value)
         return source.members[key]
 
     def is_tuple(self, op: Op, member: ir.Value) -> bool:
@@ -265,9 +258,9 @@ class _Tracer:
             content = self.contents.get(use.value)
             if content is None:
                 continue
-            name = use.keyword or (
-                names[use.port] if use.port is not None and use.port < len(names) else None
-            )
+            name = use.keyword
+            if not name and use.port is not None and use.port < len(names):
+                name = names[use.port]
             if isinstance(content, Tensor):
                 self.add_operand(Flow(content, op, use.port, use.position, name))
                 continue

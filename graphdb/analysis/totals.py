@@ -4,11 +4,11 @@ from itertools import accumulate
 from math import prod
 
 from graphdb.analysis.objects import Analysis, Op, Tensor
-from graphdb.analysis.settings import integers, is_passed, setting
+from graphdb.analysis.settings import integers, setting
 from graphdb.analysis.vocabulary import Trait
 from graphdb.ir import LARGEST_BIGINT
 
-# Called as a module, which has a `target`, these may keep weights to themselves, as norms do.
+# Called as a module, these may keep weights to themselves, as norms do.
 _MODULES_WITH_WEIGHTS = {"Gather", "EmbeddingBag", "PRelu", "Attention", "Call", "Other"}
 _UNPACKED_DTYPES = {"int2", "uint2", "int4", "uint4"}
 
@@ -26,7 +26,7 @@ def add_up(analysis: Analysis) -> None:
 
 def _parameters(analysis: Analysis) -> int | None:
     """None unless all are counted: a part would pass for the whole."""
-    if analysis.model.weights_among_inputs or any(_hides_weights(analysis, op) for op in analysis.ops):
+    if analysis.model.weights_among_inputs or any(_hides_weights(op) for op in analysis.ops):
         return None
     weights = (
         t for t in analysis.tensors if t.op.kind == "Parameter" and t.role == "weight" and not t.alias_of
@@ -47,13 +47,13 @@ def count_packed_weights(analysis: Analysis) -> None:
             analysis.unpacked.setdefault(weight, prod(sizes) if sizes and min(sizes) > 0 else None)
 
 
-def _hides_weights(analysis: Analysis, op: Op) -> bool:
+def _hides_weights(op: Op) -> bool:
     """Whether the op must, or may well, use weights that the dump does not declare."""
     if op.step is None or op.node.bodies:
         return False
     if Trait.HOLDS_WEIGHTS in op.entry.traits:
         return True
-    if (op.family == "Norm" or op.kind in _MODULES_WITH_WEIGHTS) and is_passed(analysis, op, "target"):
+    if (op.family == "Norm" or op.kind in _MODULES_WITH_WEIGHTS) and op.node.calls_module:
         return True
     if op.family not in ("Convolution", "Recurrent") and op.kind != "MatMul":
         return False
@@ -71,15 +71,14 @@ def _find_peak(analysis: Analysis) -> None:
     unsized = 0
     for op in main.steps:
         for tensor in op.results:
-            if tensor.alias_of or not tensor.is_transient:
+            if not (steps := tensor.live_steps):
                 continue
-            size, first, last = tensor.bytes, tensor.first_step, tensor.last_step
-            if size is None or first is None or last is None:
+            if (size := tensor.bytes) is None:
                 unsized += 1
                 continue
             sized.append(tensor)
-            changes[first] += size
-            changes[last + 1] -= size
+            changes[steps.start] += size
+            changes[steps.stop] -= size
     totals.unsized_tensors = unsized
     if unsized and all(map(_is_side_value, sized)) and _has_dynamic_input(analysis):
         return  # the few bytes of shapes and scales would pass for the peak

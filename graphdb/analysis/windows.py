@@ -20,7 +20,7 @@ def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
         groups = [weight[0]] if grouped else groups
     rank = _spatial_rank(op, stated, kernel_is_whole=bool(weight))
     if rank is None:
-        return {"groups": groups and groups[0]}
+        return {"groups": groups[0] if groups else None}
     kernel, stride, dilation = (_per_axis(values, rank) for values in stated.values())
     padding = _padding(analysis, op, rank, kernel, stride, dilation)
     if not kernel and stride and padding and dilation:
@@ -32,7 +32,7 @@ def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
         "stride": stride,
         "padding": padding,
         "dilation": dilation,
-        "groups": groups and groups[0],
+        "groups": groups[0] if groups else None,
     }
 
 
@@ -49,7 +49,7 @@ def weight_shape(op: Op) -> Sizes | None:
 
 
 def has_groups_in_weight(op: Op, weight: Sizes) -> bool:
-    """A compiled OpenVINO model calls every convolution the same, so there only the extra axis tells."""
+    """Where one op stands for plain and grouped convolutions, only the weight's extra axis tells."""
     if Trait.GROUPS_IN_WEIGHT in op.entry.traits:
         return True
     result = op.results[0].type.shape if op.results else None
@@ -110,7 +110,7 @@ def _padding(
     if amounts and len(amounts) == 2 * rank:
         return amounts
     each_side = _per_axis(amounts, rank)
-    return each_side and each_side * 2
+    return each_side * 2 if each_side else None
 
 
 def _same_padding(

@@ -3,7 +3,6 @@
 from graphdb.ir.binding import Binding, DynamicSizes
 from graphdb.ir.graph import (
     MAX_DEPTH,
-    Dialect,
     Graph,
     Model,
     Node,
@@ -25,7 +24,6 @@ __all__ = [
     "MAX_DEPTH",
     "UNKNOWN_TYPE",
     "Binding",
-    "Dialect",
     "DynamicSizes",
     "Graph",
     "Model",

@@ -18,9 +18,6 @@ MAX_DEPTH = 100  # of graphs nested in graphs
 Role = Literal["input", "weight", "constant", "activation", "workspace"]
 Phase = Literal["forward", "backward", "optimizer"]
 
-# Whose op names a model uses; each names a file of the vocabulary. "autograd" is torchviz's.
-Dialect = Literal["torch", "autograd", "onnx", "openvino", "mindspore", "tensorflow"]
-
 
 class Sort(Enum):
     """What kind of thing a value is."""
@@ -35,9 +32,9 @@ class Order(Enum):
     """How the order of steps is found."""
 
     LISTED = auto()  # the nodes stand in the order of execution
-    NUMBERED = auto()  # as LISTED, and a planner has given every op a step and stated every alias
     READY_FIRST = auto()  # unknown: take the ready node that stands first
     FROM_OUTPUTS = auto()  # unknown: take depth-first post-order from the outputs
+    NUMBERED = LISTED
 
 
 class ScopeLevel(NamedTuple):
@@ -59,15 +56,13 @@ class Value:
     type: TensorType = UNKNOWN_TYPE
     role: Role | None = None  # only where the dump declares it
     literal: Any = None  # a constant's number, bool, string or short list of them; never weight values
-    stored_as: str | None = (
-        None  # a stored tensor's dotted name, "features.0.weight"; equal names are one tensor
-    )
+    stored_as: str | None = None  # a stored tensor's dotted name, "fc.weight"; equal names are one tensor
     bound_to: Value | None = None  # for a body's input: the operand of the body's owner that it starts as
     raw: dict[str, Any] | None = None  # whatever else the dump says of it
+    alias_of: Value | None = None  # whose memory it uses, where the dump tells and the op does not
 
     # What only a memory planner states.
     bytes: int | None = None
-    alias_of: Value | None = None
     held_from_start: bool = False
     held_to_end: bool = False
     returned: bool = False  # returned, though no Output node reads it
@@ -100,6 +95,8 @@ class Node:
     source: str | None = None  # the user's "file:line"
     opset: int | None = None
     phase: Phase | None = None  # only where the dump states it
+    domain: str | None = None  # the library that `op` belongs to, where the dump names it apart
+    calls_module: bool = False  # `op` is a module's class, and the module may hold weights that are not shown
 
     def add_output(
         self, name: str | None = None, type: TensorType = UNKNOWN_TYPE, sort: Sort = Sort.TENSOR
@@ -132,7 +129,7 @@ class Model:
     """One dump."""
 
     format: str
-    dialect: Dialect | None  # None if the op names could be anyone's
+    dialect: str | None  # a built-in vocabulary, for the ops that the format's own lacks
     order: Order
     graph: Graph
     line: int | None = None
@@ -143,6 +140,8 @@ class Model:
     weights_among_inputs: bool = False  # weights may arrive as inputs that the dump does not mark
     prints_settings: bool = False  # a stride, axis or the like that is not printed has its default
     sizes: DynamicSizes | None = None  # where the format can be bound
+    states_steps: bool = False  # every node with an op runs as a kernel, and so takes a step
+    states_aliases: bool = False  # a result shares memory only where `Value.alias_of` says so
 
     def warn(self, line: int | None, code: str, message: str) -> None:
         """Record something that was not understood, so that answers may be wrong."""

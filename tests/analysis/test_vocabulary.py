@@ -1,18 +1,21 @@
 from collections import Counter
 from pathlib import Path
-from typing import get_args
 
 import onnx
 import pytest
 
-from graphdb import ir
-from graphdb.analysis.vocabulary import Trait, look_up
-from graphdb.analysis.vocabulary.dialect import folded_names, load_dialect, read_toml
+from graphdb.analysis.vocabulary import Trait, Vocabulary, built_in
+from graphdb.analysis.vocabulary.files import built_in_names, dialect_named
 from graphdb.analysis.vocabulary.lookup import GRADIENT_KINDS
 from graphdb.schema.kinds import FAMILIES, FAMILY_OF
 from graphdb.schema.tables import TABLES
+from tests.paths import ROOT
 
-DIALECTS = get_args(ir.Dialect)
+DIALECTS = built_in_names()
+
+
+def look_up(dialect, op, domain=None):
+    return Vocabulary().finder(dialect)(op, domain)
 
 
 def listed(name):
@@ -77,25 +80,44 @@ def test_the_copying_variant_of_a_view_is_no_view():
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_a_dialect_names_each_op_once_and_only_what_exists(dialect):
-    data = read_toml(dialect)
-    ops = Counter(op for names in data["kinds"].values() for op in folded_names(names))
-    assert [op for op, count in ops.items() if count > 1] == []
-    choices = data.get("choices", [])
-    described = [
-        *data.get("traits", {}).values(),
-        *data.get("signatures", {}),
-        *(row["ops"] for row in choices),
-    ]
-    assert {op for names in described for op in folded_names(names)} - set(ops) == set()
-    assert {*data["kinds"], *(kind for row in choices for kind in row["kinds"].values())} - set(
-        FAMILY_OF
-    ) == set()
+def test_a_dialect_describes_only_ops_that_have_a_kind(dialect):
+    ops = dialect_named(dialect).ops.values()
+    assert [op.name for op in ops if not op.kind and look_up(dialect, op.name).kind == "Other"] == []
 
 
 def test_every_kind_can_occur():
-    used = {entry.kind for dialect in DIALECTS for entry in load_dialect(dialect).entries.values()}
-    assert set(FAMILY_OF) - used - set(GRADIENT_KINDS.values()) == {"Parameter", "SavedTensor"}
+    used = {op.kind for dialect in DIALECTS for op in dialect_named(dialect).ops.values()}
+    assert set(FAMILY_OF) - used - set(GRADIENT_KINDS.values()) == {"SavedTensor"}
+
+
+def test_an_op_of_a_foreign_domain_is_unknown_whatever_its_name():
+    kinds = [look_up("onnx", "Gelu", domain).kind for domain in (None, "com.microsoft", "com.acme")]
+    assert kinds == ["Gelu", "Gelu", "Other"]
+
+
+def test_the_file_of_a_format_comes_before_the_dialect_of_a_dump():
+    find = Vocabulary(built_in("nncf")).finder("openvino")
+    assert [find(op, None).kind for op in ("nncf_model_input", "Select")] == ["Input", "Where"]
+
+
+def test_a_plug_in_borrows_from_built_in_dialects(tmp_path):
+    file = tmp_path / "toy.toml"
+    file.write_text(
+        """names.borrows = { pt = "torch", "*" = "onnx" }
+        kinds.Conv = ["toy.slide"]
+        traits.view = "Reshape"
+        """
+    )
+    find = Vocabulary(file).finder(None)
+    kinds = [find(op, None).kind for op in ("toy.slide", "pt.addmm", "Gemm", "addmm")]
+    assert kinds == ["Conv", "MatMul", "MatMul", "Other"]
+    assert find("Reshape", None).traits == {Trait.VIEW}
+    assert look_up("onnx", "Reshape").traits == set()
+
+
+def test_the_manual_lists_every_trait():
+    manual = (ROOT / "docs" / "vocabulary.md").read_text(encoding="utf-8")
+    assert [trait for trait in Trait if f"| `{trait}` |" not in manual] == []
 
 
 def test_no_word_is_two_labels():

@@ -1,6 +1,18 @@
 """What each op name means. The knowledge is in the TOML files beside this one, one for each dialect."""
 
-from graphdb.analysis.vocabulary.entry import OTHER, Entry, Trait
-from graphdb.analysis.vocabulary.lookup import look_up
+from graphdb.analysis.vocabulary.dialect import Dialect
+from graphdb.analysis.vocabulary.entry import OTHER, Entry, SameAs, Trait
+from graphdb.analysis.vocabulary.files import built_in, incidental_settings
+from graphdb.analysis.vocabulary.vocabulary import Vocabulary, parse_own_ops
 
-__all__ = ["OTHER", "Entry", "Trait", "look_up"]
+__all__ = [
+    "OTHER",
+    "Dialect",
+    "Entry",
+    "SameAs",
+    "Trait",
+    "Vocabulary",
+    "built_in",
+    "incidental_settings",
+    "parse_own_ops",
+]

@@ -1,24 +1,71 @@
-"""Loading one dialect's TOML file."""
+"""What one vocabulary file says."""
 
-import json
 import re
-import tomllib
-from collections import defaultdict
-from functools import cache
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graphdb.analysis.vocabulary.entry import Choice, Entry, Trait
+from graphdb.analysis.vocabulary.entry import Choice, Conventions, Entry, Trait
+
+SEPARATOR = re.compile(r"::|\.")
+
+# PyTorch prints one op as `mylib::foo`, `mylib.foo.default` or `torch.ops.mylib.foo.default`.
+_IMPLIED = re.compile(r"^torch\.ops\.|\.default$")
 
 
-class Dialect(NamedTuple):
-    entries: dict[str, Entry]  # by folded name
+class Signature(NamedTuple):
+    operands: tuple[str, ...]  # names, by port
+    defaults: Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class Description:
+    """What a file says of one op. Without a kind, it adds to what another file says."""
+
+    name: str  # as the file first spells it
+    place: tuple[str, ...]  # the table and key under which it does
+    kind: str | None = None
+    traits: frozenset[Trait] = frozenset()
+    signature: Signature | None = None
+    choice: Choice | None = None
+
+    def added_to(self, entry: Entry) -> Entry:
+        operands, defaults = self.signature or (entry.operands, entry.defaults)
+        return entry._replace(
+            traits=entry.traits | self.traits,
+            operands=operands,
+            defaults=defaults,
+            choice=self.choice or entry.choice,
+        )
+
+
+class Naming(NamedTuple):
+    """How a dump's word for an op is taken apart: the [names] table."""
+
     namespaces: frozenset[str]  # leading parts of a name that are dropped
-    borrows: dict[str, str]  # the dialect that a namespace leads to; "*" for names that this one lacks
+    domains: tuple[str, ...]  # how the domains start whose ops the file lists; other domains are foreign
+    borrows: Mapping[str, str]  # the dialect that a namespace leads to; "*" for names that this one lacks
+    guesses: tuple[str, ...]  # dialects that are asked for the kind alone
     decoration: re.Pattern[str] | None  # what to take off a name before looking it up
-    in_place: re.Pattern[str] | None  # names that write their first operand; group 1 is the plain op
+    in_place: re.Pattern[str] | None  # names that write their first operand; the last group is the plain op
     variant: re.Pattern[str] | None  # what to take off a folded name that is not listed
     gradient: re.Pattern[str] | None  # the same, for the gradient of a listed op
+    module: re.Pattern[str] | None  # how the names of modules start, whose calls do not show their settings
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    ops: Mapping[str, Description]  # by `key_of`
+    naming: Naming
+    conventions: Conventions
+    incidental: frozenset[str]  # settings that name or place a node, and do not change what it computes
+
+    def entry(self, key: str) -> Entry | None:
+        """The entry of an op to which this very file gives a kind."""
+        described = self.ops.get(key)
+        if described is None or described.kind is None:
+            return None
+        return described.added_to(Entry(described.kind, conventions=self.conventions))
 
 
 def fold(name: str) -> str:
@@ -26,59 +73,7 @@ def fold(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-@cache
-def load_dialect(name: str) -> Dialect:
-    data = read_toml(name)
-    names = data.get("names", {})
-    patterns = [names.get(key) for key in ("decoration", "in_place", "variant", "gradient")]
-    decoration, in_place, variant, gradient = (pattern and re.compile(pattern) for pattern in patterns)
-    namespaces = frozenset(names.get("namespaces", "").split())
-    return Dialect(
-        _entries(data), namespaces, names.get("borrows", {}), decoration, in_place, variant, gradient
-    )
-
-
-def read_toml(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
-
-
-def _entries(data: dict[str, Any]) -> dict[str, Entry]:
-    traits = defaultdict(set)
-    for trait, ops in data.get("traits", {}).items():
-        for op in folded_names(ops):
-            traits[op].add(Trait(trait))
-    signatures = {op: text for ops, text in data.get("signatures", {}).items() for op in folded_names(ops)}
-    choices = {
-        op: Choice(row["by"], row["kinds"])
-        for row in data.get("choices", ())
-        for op in folded_names(row["ops"])
-    }
-    spellings = {ours: tuple(theirs.split()) for ours, theirs in data.get("spellings", {}).items()}
-    return {
-        op: Entry(
-            kind, frozenset(traits[op]), *_signature(signatures.get(op, "")), spellings, choices.get(op)
-        )
-        for kind, ops in data["kinds"].items()
-        for op in folded_names(ops)
-    }
-
-
-def folded_names(names: str) -> list[str]:
-    """Folded names, with `convNd` standing for conv1d, conv2d and conv3d."""
-    return [
-        fold(name.replace("Nd", rank))
-        for name in names.split()
-        for rank in (("1d", "2d", "3d") if "Nd" in name and name[0].islower() else ("Nd",))
-    ]
-
-
-@cache
-def _signature(text: str) -> tuple[tuple[str, ...], dict[str, Any]]:
-    """Parse `input weight stride=1 * groups=1`: operands by port, then after `*` those only ever named."""
-    positional = text.partition("*")[0].split()
-    defaults = {}
-    for word in text.split():
-        name, equals, default = word.partition("=")
-        if equals:
-            defaults[name] = json.loads(default) if re.fullmatch(r"true|false|[-\d].*", default) else default
-    return tuple(word.partition("=")[0] for word in positional), defaults
+def key_of(name: str) -> str:
+    """A whole name, folded. It keeps a final underscore, which tells an in-place op from its twin."""
+    name = _IMPLIED.sub("", name).replace("::", ".")
+    return fold(name) + ("_" if name.endswith("_") else "")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from enum import StrEnum, auto
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 
@@ -36,15 +35,27 @@ class Choice(NamedTuple):
     kinds: Mapping[str, str]
 
 
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
+class SameAs(NamedTuple):
+    """A default that is the value of another setting, as a pool's stride is its kernel."""
+
+    setting: str
+
+
+class Conventions(NamedTuple):
+    """The words that hold for all ops of one dialect."""
+
+    spellings: Mapping[str, tuple[str, ...]] = {}  # the dialect's words for our names of settings
+    attributes: Mapping[str, str] = {}  # the kind of op that it is to read an attribute of a tensor
+    members: Mapping[str, int] = {}  # the place of each named member of a tuple that an op returns
+    devices: tuple[str, ...] = ()  # a cast that names one of these may move its operand
 
 
 class Entry(NamedTuple):
     kind: str
     traits: frozenset[Trait] = frozenset()
     operands: tuple[str, ...] = ()  # names, by port
-    defaults: Mapping[str, Any] = _NOTHING  # a string stands for the setting of that name
-    spellings: Mapping[str, tuple[str, ...]] = _NOTHING  # the dialect's words for our names of settings
+    defaults: Mapping[str, Any] = {}  # of the settings that have one
+    conventions: Conventions = Conventions()
     choice: Choice | None = None
     spatial_rank: int | None = None  # the 2 of conv2d
 

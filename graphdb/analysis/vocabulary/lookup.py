@@ -1,12 +1,10 @@
-"""From a dump's word for an op to its entry."""
+"""From a dump's word for an op to its entry in one dialect."""
 
 import re
-from functools import lru_cache
-from typing import get_args
 
-from graphdb import ir
-from graphdb.analysis.vocabulary.dialect import Dialect, fold, load_dialect
-from graphdb.analysis.vocabulary.entry import OTHER, Entry, Trait
+from graphdb.analysis.vocabulary.dialect import SEPARATOR, Dialect, fold, key_of
+from graphdb.analysis.vocabulary.entry import Entry, Trait
+from graphdb.analysis.vocabulary.files import dialect_named
 from graphdb.schema.kinds import FAMILY_OF
 
 # The kind of a gradient kernel, by the kind or else the family of the op that it differentiates.
@@ -27,77 +25,85 @@ GRADIENT_KINDS = {
     "Resampling": "ResizeGrad",
 }
 
-# NNCF adds these nodes to the graphs of every framework.
-_IN_EVERY_DIALECT = {
-    "nncf_model_input": Entry("Input"),
-    "nncf_model_const": Entry("Parameter"),
-    "nncf_model_output": Entry("Output"),
-}
-_LONGEST_NAME = 200
-_SEPARATOR = re.compile(r"::|\.")
 _SPATIAL_RANK = re.compile(r"([123])d")
 
 
-@lru_cache(maxsize=8192)
-def look_up(dialect: ir.Dialect | None, op: str) -> Entry:
-    """The entry for `op`, or OTHER."""
-    if len(op) > _LONGEST_NAME:
-        return OTHER
-    if op in _IN_EVERY_DIALECT:
-        return _IN_EVERY_DIALECT[op]
-    return (_find(load_dialect(dialect), op) if dialect else _find_anywhere(op)) or OTHER
+def find(dialect: Dialect, op: str, domain: str | None = None) -> Entry | None:
+    """The entry for `op` in `dialect`, or in those that it borrows from."""
+    whole_name = key_of(f"{domain}.{op}" if domain else op)
+    is_plain = "." not in whole_name and not whole_name.endswith("_")
+    if not is_plain and (entry := dialect.entry(whole_name)):
+        return with_spatial_rank(entry, whole_name)
+    if domain and not domain.startswith(dialect.naming.domains):
+        return None
+    entry = _find_by_parts(dialect, op) or _guess(dialect, op)
+    addition = dialect.ops.get(whole_name)
+    return addition.added_to(entry) if entry and addition and addition.kind is None else entry
 
 
-def _find_anywhere(op: str) -> Entry | None:
+def with_spatial_rank(entry: Entry, key: str) -> Entry:
+    rank = _SPATIAL_RANK.search(key)
+    return entry._replace(spatial_rank=int(rank[1])) if rank else entry
+
+
+def _guess(dialect: Dialect, op: str) -> Entry | None:
     """Only the kind: without knowing the framework, nothing can be said of operands or memory."""
-    found = (_find(load_dialect(dialect), op) for dialect in get_args(ir.Dialect))
-    kinds = (entry.kind for entry in found if entry and FAMILY_OF[entry.kind] != "Plumbing")
-    return next(map(Entry, kinds), None)
+    for name in dialect.naming.guesses:
+        entry = find(dialect_named(name), op)
+        if entry and FAMILY_OF[entry.kind] != "Plumbing":
+            return Entry(entry.kind)
+    return None
 
 
-def _find(dialect: Dialect, op: str) -> Entry | None:
-    parts = _SEPARATOR.split(dialect.decoration.sub("", op) if dialect.decoration else op)
-    if len(parts) > 1 and parts[0] in dialect.borrows:
-        return _find(load_dialect(dialect.borrows[parts[0]]), ".".join(parts[1:]))
+def _find_by_parts(dialect: Dialect, op: str) -> Entry | None:
+    naming = dialect.naming
+    parts = SEPARATOR.split(naming.decoration.sub("", op) if naming.decoration else op)
+    if len(parts) > 1 and parts[0] in naming.borrows:
+        return find(dialect_named(naming.borrows[parts[0]]), ".".join(parts[1:]))
     namespace = ""
-    while len(parts) > 1 and parts[0] in dialect.namespaces:
+    while len(parts) > 1 and parts[0] in naming.namespaces:
         namespace = parts.pop(0)
     if len(parts) > 1 and not namespace:
         return None  # someone's own library, whose `gather` may be anything
     name = parts[0]
     entry = _find_name(dialect, namespace, name)
-    if entry is None and "*" in dialect.borrows and not namespace:
-        lender = load_dialect(dialect.borrows["*"])
+    if entry is None and "*" in naming.borrows and not namespace:
+        lender = dialect_named(naming.borrows["*"])
         # The last resort is this dialect's variant or gradient of a borrowed op.
-        return _find(lender, name) or _find_key(dialect, fold(name), lender)
+        return find(lender, name) or _find_key(dialect, fold(name), lender)
     return entry
 
 
 def _find_name(dialect: Dialect, namespace: str, name: str) -> Entry | None:
-    in_place = dialect.in_place and dialect.in_place.fullmatch(name)
+    in_place = dialect.naming.in_place.fullmatch(name) if dialect.naming.in_place else None
     key = fold(in_place[in_place.lastindex or 0] if in_place else name)
-    entry = dialect.entries.get(fold(namespace) + key) or _find_key(dialect, key)
+    entry = dialect.entry(fold(namespace) + key) or _find_key(dialect, key)
     if entry is None:
         return None
     if in_place:
         entry = entry._replace(traits=entry.traits | {Trait.IN_PLACE})
-    if dialect.in_place and name[:1].isupper():
-        entry = entry._replace(defaults={})  # a module, whose settings the call does not show
-    rank = _SPATIAL_RANK.search(key)
-    return entry._replace(spatial_rank=int(rank[1])) if rank else entry
+    if dialect.naming.module and dialect.naming.module.match(name):
+        entry = entry._replace(defaults={})
+    return with_spatial_rank(entry, key)
 
 
 def _find_key(dialect: Dialect, key: str, lender: Dialect | None = None) -> Entry | None:
-    if key in dialect.entries:
-        return dialect.entries[key]
-    if lender and key in lender.entries:
-        return lender.entries[key]
-    if dialect.gradient and (forward_key := dialect.gradient.sub("", key)) != key:
+    if entry := dialect.entry(key) or (lender and lender.entry(key)):
+        return entry
+    if forward_key := _without(dialect.naming.gradient, key):
         forward = _find_key(dialect, forward_key, lender)
-        kind = forward and (GRADIENT_KINDS.get(forward.kind) or GRADIENT_KINDS.get(FAMILY_OF[forward.kind]))
-        return forward and Entry(kind or "Autograd", frozenset({Trait.SEVERAL_RESULTS}))
-    if dialect.variant and (plain_key := dialect.variant.sub("", key, count=1)) != key:
+        if forward is None:
+            return None
+        kind = GRADIENT_KINDS.get(forward.kind) or GRADIENT_KINDS.get(FAMILY_OF[forward.kind], "Autograd")
+        return Entry(kind, frozenset({Trait.SEVERAL_RESULTS}))
+    if plain_key := _without(dialect.naming.variant, key):
         plain = _find_key(dialect, plain_key, lender)
         # A variant has the same kind, but its operands may differ and it makes no view.
-        return plain and Entry(plain.kind, frozenset({Trait.SEVERAL_RESULTS}))
+        return Entry(plain.kind, frozenset({Trait.SEVERAL_RESULTS})) if plain else None
     return None
+
+
+def _without(pattern: re.Pattern[str] | None, key: str) -> str | None:
+    """`key` less the first match of `pattern`, if there is one."""
+    rest = pattern.sub("", key, count=1) if pattern else key
+    return None if rest == key else rest

@@ -46,10 +46,16 @@ class Lines:
         raise StopIteration
 
     def is_cut_before(self, word: str, is_owed: bool) -> bool:
-        """Whether the text ends within a line that starts as `word` does, or right here if one is owed."""
+        """Whether the text was cut off at a line that should start with `word`.
+
+        It was if the next line is the last and starts like `word`, or if none follows though one `is_owed`.
+        """
         ahead = self.ahead()
         line = next(ahead, "")
-        return word.startswith(line[: len(word)]) and not next(ahead, "") if line else is_owed
+        if not line:
+            return is_owed
+        is_last = not next(ahead, "")
+        return is_last and word.startswith(line[: len(word)])
 
     def ahead(self) -> Self:
         """A copy to look ahead with."""
@@ -82,7 +88,8 @@ def split_commas(text: str, punctuation: re.Pattern[str] = PUNCTUATION) -> list[
 
 def open_brackets(text: str) -> int:
     """How many more brackets `text` opens than it closes."""
-    return sum((mark in _OPENING) - (mark in _CLOSING) for mark in PUNCTUATION.findall(text))
+    marks = PUNCTUATION.findall(text)
+    return sum(mark in _OPENING for mark in marks) - sum(mark in _CLOSING for mark in marks)
 
 
 def number_or_text(text: str) -> int | float | str:

@@ -4,14 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from graphdb.analysis.vocabulary import incidental_settings
 from graphdb.report.graph import Node, Tensor, Use
 from graphdb.schema.attributes import ATTRIBUTES
 
-# A dump's own words for a node's name, or for its place in a file, in an order or in a drawing.
-_INCIDENTAL = {
-    *("id", "label", "scope", "target", "offset", "streamID", "warn_id", "_stacklevel", "Subgraph"),
-    *("execOrder", "execTimeMcs", "originalLayersNames", "fused_names", "pos", "width", "height"),
-}
 # Kinds whose operands may stand in any order.
 _COMMUTATIVE = {"Add", "BiasAdd", "Mul", "Max", "Min", "Equal", "NotEqual", "And", "Or", "Xor"}
 _SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset")]
@@ -141,4 +137,5 @@ def _settings(node: Node) -> dict[str, Any]:
     """The `shape` and the like of an input or a weight only say its facts again."""
     if node.kind == "Input" or node.family == "Stored":
         return {}
-    return {key: value for key, value in node.attrs.get("raw", {}).items() if key not in _INCIDENTAL}
+    incidental = incidental_settings()
+    return {key: value for key, value in node.attrs.get("raw", {}).items() if key not in incidental}

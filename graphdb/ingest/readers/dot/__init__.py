@@ -1,5 +1,6 @@
 """DOT graphs: torchviz's, NNCF's and anyone else's, on one parser."""
 
+from graphdb.analysis.vocabulary import built_in
 from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.dot import generic, nncf, torchviz
 from graphdb.ingest.readers.dot.header import START, graph_start
@@ -36,6 +37,6 @@ def _format(dot: DotGraph) -> str:
 
 
 _READER = TextReader(START, _read)
-DOT = Format("dot", version=1, readers=[_READER])
-NNCF = Format("nncf", version=1, readers=[_READER])
-TORCHVIZ = Format("torchviz", version=1, readers=[_READER])
+DOT = Format("dot", version=1, readers=[_READER], vocabulary=built_in("any"))
+NNCF = Format("nncf", version=1, readers=[_READER], vocabulary=built_in("nncf"))
+TORCHVIZ = Format("torchviz", version=1, readers=[_READER], vocabulary=built_in("autograd"))

@@ -89,7 +89,7 @@ class _GraphBuilder:
         values, is_code = self.values, self.function.is_code
         for port, text in enumerate(arguments):
             # Most operands are one value, which needs no parsing.
-            if value := values.get(text if is_code else text[1:] if text[:1] == "%" else ""):
+            if (is_code or text.startswith("%")) and (value := values.get(text.removeprefix("%"))):
                 node.inputs.append(Use(value, port))
                 continue
             keyword, literal, has_literal, mentions = parse_operand(text, is_code)
@@ -143,7 +143,7 @@ class _GraphBuilder:
             node.scope = self._scope_of(target.rpartition(".")[0])
 
     def _describe_module_call(self, node: Node, target: str) -> None:
-        node.scope, node.raw = self._scope_of(target), {"target": target}
+        node.scope, node.raw, node.calls_module = self._scope_of(target), {"target": target}, True
         if target in self.function.children:
             node.bodies = (self._body(node, target, node.scope, node.inputs),)
         elif target == _GUARDS:

@@ -113,7 +113,10 @@ def _read_modules(above: list[str]) -> dict[str, Module]:
     """Read the tree that `print(module)` writes before the code. `above` holds its lines from the last."""
     tree, depth = [], 0
     for line in above:
-        depth += (line == ")") - line.endswith("(")
+        if line == ")":
+            depth += 1
+        elif line.endswith("("):
+            depth -= 1
         if depth == 0 or depth > MAX_DEPTH:
             break
         tree.append(line)

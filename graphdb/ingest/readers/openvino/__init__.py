@@ -2,6 +2,7 @@
 
 import re
 
+from graphdb.analysis.vocabulary import built_in
 from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.text.text import Text
 
@@ -21,4 +22,4 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
     return Found(read_network(document), document.end)
 
 
-FORMAT = Format("openvino", version=1, readers=[TextReader(_START, _read)])
+FORMAT = Format("openvino", version=1, readers=[TextReader(_START, _read)], vocabulary=built_in("openvino"))

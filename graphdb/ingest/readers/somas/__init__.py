@@ -2,6 +2,7 @@
 
 import re
 
+from graphdb.analysis.vocabulary import built_in
 from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.somas.build import build_model
 from graphdb.ingest.readers.somas.sections import read_plan
@@ -18,4 +19,4 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
     return Found(build_model(plan), plan.end)
 
 
-FORMAT = Format("somas", version=1, readers=[TextReader(_START, _read)])
+FORMAT = Format("somas", version=1, readers=[TextReader(_START, _read)], vocabulary=built_in("mindspore"))

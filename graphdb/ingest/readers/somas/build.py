@@ -11,7 +11,8 @@ _LONGEST_QUOTE = 80
 
 def build_model(plan: Plan) -> Model:
     _require_whole(plan)
-    model = Model("somas", "mindspore", Order.NUMBERED, Graph(), plan.line, weights_among_inputs=True)
+    model = Model("somas", "mindspore", Order.LISTED, Graph(), plan.line, weights_among_inputs=True)
+    model.states_steps = model.states_aliases = True
     model.attrs["lower_bound"] = plan.lower_bound()
     if (arena_bytes := plan.arena_bytes()) is not None:
         model.attrs["arena_bytes"] = arena_bytes
@@ -63,11 +64,10 @@ class _Builder:
             if follows_gradient or node.phase == "backward":
                 follow_gradients.add(node)
         self.model.graph.nodes += nodes
-        for owner, *others in (
-            [n for n in group if n in self.values] or [""] for group in self.plan.shared_buffers()
-        ):
-            for name in others:
-                self.values[name].alias_of = self.values[owner]
+        for group in self.plan.shared_buffers():
+            sharing = [self.values[name] for name in group if name in self.values]
+            for value in sharing[1:]:
+                value.alias_of = sharing[0]
         self.compare_lives()
 
     def add_source(self, value_name: str, name: str | None, line: int) -> Value:

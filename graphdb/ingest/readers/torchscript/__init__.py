@@ -2,6 +2,7 @@
 
 import re
 
+from graphdb.analysis.vocabulary import built_in
 from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.scanning import Lines
 from graphdb.ingest.readers.torchscript.graphs import DumpReader
@@ -39,4 +40,4 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
     return Found(DumpReader(lines).read(), lines.end)
 
 
-FORMAT = Format("torchscript", version=1, readers=[TextReader(_START, _read)])
+FORMAT = Format("torchscript", version=1, readers=[TextReader(_START, _read)], vocabulary=built_in("torch"))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from graphdb.ingest.readers.names import scope_of_name
 from graphdb.ingest.readers.pytorch import is_buffer
-from graphdb.ir import MAX_DEPTH, Dialect, Node, ScopeLevel, ScopePath
+from graphdb.ir import MAX_DEPTH, Node, ScopeLevel, ScopePath
 
 _TENSORFLOW_OPS = {"Placeholder", "ReadVariableOp", "InputLayer", "TFOpLambda", "Conv2D", "Dense"}
 _OPENVINO_OPS = {"Parameter", "Result", "Convolution"}
@@ -23,7 +23,7 @@ _ONNX_QUANTIZER = re.compile(r"(QuantizeLinear|DequantizeLinear)_")  # the quant
 _WORDS_OF_WEIGHTS = re.compile(r"(?:^|[._])(?:weight|bias)(?:$|[._])")
 
 
-def dialect_of_ops(ops: Collection[str]) -> Dialect | None:
+def dialect_of_ops(ops: Collection[str]) -> str | None:
     if not _TENSORFLOW_OPS.isdisjoint(ops):
         return "tensorflow"
     if not _OPENVINO_OPS.isdisjoint(ops):
@@ -34,7 +34,7 @@ def dialect_of_ops(ops: Collection[str]) -> Dialect | None:
     return "onnx" if len(own) < len(ops) else None
 
 
-def dialect_of_names(names: Sequence[str], bracket: str) -> Dialect | None:
+def dialect_of_names(names: Sequence[str], bracket: str) -> str | None:
     """`bracket` opens the shapes on the edges: PyTorch's are tuples, ONNX's and OpenVINO's lists."""
     if any(name.startswith("nncf_model_input") for name in names):
         return "onnx"
@@ -45,7 +45,7 @@ def dialect_of_names(names: Sequence[str], bracket: str) -> Dialect | None:
     return "torch" if "output" in names or any("]/" in name for name in names) else None
 
 
-def scope_of(name: str, dialect: Dialect | None) -> ScopePath:
+def scope_of(name: str, dialect: str | None) -> ScopePath:
     # A hook's parameter and a quantizer have names that quote the path of another node.
     if name.startswith(_HOOKS) or _ONNX_QUANTIZER.match(name):
         return ()
@@ -71,7 +71,7 @@ def operand_names(node: Node) -> Sequence[str]:
     return ("indices", "weight") if node.op in ("embedding", "embedding_bag") else ()
 
 
-def infer_ops(nodes: Sequence[Node], dialect: Dialect | None) -> None:
+def infer_ops(nodes: Sequence[Node], dialect: str | None) -> None:
     """Give each node the op in its name or, if it has none, the kind that its place in the graph implies."""
     is_fx = dialect == "torch" and not any("/" in (node.name or "") for node in nodes)
     among_inputs = True  # inputs are listed first, though FX mixes them with what is stored
@@ -91,28 +91,28 @@ def infer_ops(nodes: Sequence[Node], dialect: Dialect | None) -> None:
         among_inputs = among_inputs and (is_fx or node.kind == "Input") and not node.inputs
 
 
-def _is_source_op(name: str, dialect: Dialect | None) -> bool:
+def _is_source_op(name: str, dialect: str | None) -> bool:
     """Whether a node that reads nothing is a call all the same, such as `arange`."""
     if dialect == "torch":
         return "/" in name and not name.startswith(_HOOKS)
     return dialect == "onnx"  # its initializers are no nodes
 
 
-def _names_stored(name: str, dialect: Dialect | None) -> bool:
+def _names_stored(name: str, dialect: str | None) -> bool:
     return bool(_WORDS_OF_WEIGHTS.search(name)) or is_buffer(name) or (dialect == "torch" and "." in name)
 
 
-def _stored_kind(name: str, dialect: Dialect | None) -> str:
+def _stored_kind(name: str, dialect: str | None) -> str:
     return "Parameter" if dialect == "torch" and not is_buffer(name) else "Constant"
 
 
-def _is_result(name: str, dialect: Dialect | None, is_fx: bool) -> bool:
+def _is_result(name: str, dialect: str | None, is_fx: bool) -> bool:
     if dialect == "torch":
         return name == "output" if is_fx else "/" not in name
     return dialect == "openvino" and "Assign" not in name
 
 
-def _op_in(name: str, dialect: Dialect | None, is_fx: bool) -> str | None:
+def _op_in(name: str, dialect: str | None, is_fx: bool) -> str | None:
     if is_fx:
         call = _FX_CALL.fullmatch(name)
     elif dialect == "torch":

@@ -18,7 +18,7 @@ from graphdb.ingest.readers.dot.nncf.records import is_record, read_record
 from graphdb.ingest.readers.dot.tree import DotGraph, DotNode
 from graphdb.ingest.readers.pytorch import is_buffer
 from graphdb.ingest.readers.scanning import excerpt
-from graphdb.ir import Dialect, Graph, Model, Node, Order, TensorType, Value
+from graphdb.ir import Graph, Model, Node, Order, TensorType, Value
 
 _NUMBERED = re.compile(r"([0-9]{1,18}) (.*)", re.DOTALL)
 _NOT_RAW = DRAWING | {"type", "op"}
@@ -77,6 +77,7 @@ def read(dot: DotGraph) -> Model:
         _apply_types(node, types)
     if model.dialect == "torch":
         _order_by_id(dot, nodes, model)
+    model.dialect = model.dialect or "any"
     return model
 
 
@@ -143,7 +144,7 @@ def _complete(box: DotNode, node: Node, model: Model) -> None:
         _describe_stored(node.outputs[0], name, model.dialect)
 
 
-def _describe_stored(value: Value, name: str, dialect: Dialect | None) -> None:
+def _describe_stored(value: Value, name: str, dialect: str | None) -> None:
     if dialect == "torch" and "." in name:
         value.stored_as = name
     elif name.startswith("self."):  # OpenVINO's other constants are named after ops, and may share a name

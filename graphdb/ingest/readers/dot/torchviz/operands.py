@@ -5,9 +5,14 @@ tells its port only if all are drawn, or if the parameters among them fit in jus
 """
 
 import re
-from functools import lru_cache
+import tomllib
+from functools import cache, lru_cache
 from itertools import combinations
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_LONGEST_NAME = 100  # bounds the backtracking of the patterns in operands.toml
+_SUFFIX = re.compile(r"Backward[0-9]*\Z")
 
 
 class Operand(NamedTuple):
@@ -15,74 +20,37 @@ class Operand(NamedTuple):
     ranks: range | None = None  # of the parameters that usually stand here; None if data does
 
 
-_SELF = Operand(("self", "input"))
-_MATRIX = range(2, 3)
-_VECTOR = range(1, 2)
-_ANY = range(65)
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
-# Ops of one operand, by whether the result has its shape.
-_KEEPING_SHAPE = """Abs Acos Alias Asin Atan Ceil Celu Clone Cos Cosh Cumprod Cumsum Dropout Elu Erf Exp
-    Expm1 Flip Floor FusedDropout Gelu Hardshrink Hardsigmoid Hardswish Hardtanh LeakyRelu Log Log10 Log1P
-    Log2 LogSigmoid LogSoftmax Mish NativeDropout Neg Reciprocal Relu Roll Round Rsqrt SafeSoftmax Sigmoid
-    Sign Silu Sin Sinh Softmax Softplus Softshrink Sqrt Tan Tanh Threshold ToCopy Tril Triu"""
-_CHANGING_SHAPE = """AdaptiveAvgPool2D AdaptiveAvgPool3D AdaptiveMaxPool2D AdaptiveMaxPool3D Amax Amin
-    AsStrided AvgPool2D AvgPool3D Col2Im ConstantPadNd Diagonal Expand Gather Glu Im2Col Index IndexSelect
-    LinalgVectorNorm Logsumexp MaskedSelect MaxPool2D MaxPool2DWithIndices MaxPool3DWithIndices Mean NllLoss
-    NllLoss2D Norm Permute PixelShuffle PixelUnshuffle Prod ReflectionPad1D ReflectionPad2D Repeat
-    ReplicationPad1D ReplicationPad2D ReshapeAlias Select Slice Sort Split SplitWithSizes Squeeze Std Sum T
-    Topk Transpose Unbind Unfold UnsafeSplit UnsafeView Unsqueeze UpsampleBicubic2D UpsampleBilinear2D
-    UpsampleLinear1D UpsampleNearest1D UpsampleNearest2D UpsampleNearest3D UpsampleTrilinear3D Var View"""
-_NORM = r"\w*(?:Batch|Layer|Group)Norm\w*"
 
-# By the op's name less "Backward" and its number: the operands that can have a gradient.
-_SIGNATURES = [
-    (re.compile(pattern), operands)
-    for pattern, operands in {
-        "|".join(_KEEPING_SHAPE.split() + _CHANGING_SHAPE.split()): (_SELF,),
-        "Add|Sub|Mul|Div|Maximum|Minimum|Atan2": (_SELF, Operand(("other",))),
-        "Pow": (_SELF, Operand(("exponent",))),
-        "Mm": (_SELF, Operand(("mat2",), _MATRIX)),
-        "Bmm": (_SELF, Operand(("mat2",))),
-        "Addmm|ThAddmm": (Operand(("self",), _VECTOR), Operand(("mat1",)), Operand(("mat2",), _MATRIX)),
-        "Baddbmm": (_SELF, Operand(("batch1",)), Operand(("batch2",))),
-        "Linear": (_SELF, Operand(("weight",), _MATRIX), Operand(("bias",), _VECTOR)),
-        "Embedding": (Operand(("weight",), _MATRIX),),
-        r"(?:Cudnn|Miopen|Mkldnn|Mps|Slow|Thnn)?Conv\w*": (
-            _SELF,
-            Operand(("weight",), range(3, 6)),
-            Operand(("bias",), _VECTOR),
-        ),
-        _NORM: (_SELF, Operand(("weight",), _ANY), Operand(("bias",), _ANY)),
-        r"ScaledDotProduct\w*Attention\w*": (Operand(("query",)), Operand(("key",)), Operand(("value",))),
-    }.items()
-]
-_SAME_SHAPE = re.compile("|".join([*_KEEPING_SHAPE.split(), _NORM]))
-_LONGEST_NAME = 100  # bounds the backtracking of the patterns above
-_SUFFIX = re.compile(r"Backward[0-9]*\Z")
-
-# All the results of such an op leave its one box, so a shape seen downstream is not the box's own.
-_SEVERAL_RESULTS = re.compile(r"Split|Chunk|Unbind|Rnn|Lstm|Gru|Svd|Eig|Qr|CompiledFunction|Checkpoint|Hook")
+@lru_cache(maxsize=1024)
+def _row(op: str) -> dict[str, Any]:
+    name = _SUFFIX.sub("", op[:_LONGEST_NAME])
+    return next(
+        (row for row in _table()["signatures"] if re.fullmatch("|".join(row["ops"].split()), name)), {}
+    )
 
 
 @lru_cache(maxsize=1024)
 def signature(op: str) -> tuple[Operand, ...]:
     """The op's operands, or none if it is not known."""
-    return next((operands for pattern, operands in _SIGNATURES if pattern.fullmatch(_forward_name(op))), ())
+    row = _row(op)
+    ranks = {name: range(least, greatest + 1) for name, (least, greatest) in row.get("ranks", {}).items()}
+    return tuple(
+        Operand(tuple(names.split("|")), ranks.get(names)) for names in row.get("operands", "").split()
+    )
 
 
-@lru_cache(maxsize=1024)
 def keeps_shape(op: str) -> bool:
     """Whether the result has the shape of the first operand."""
-    return _SAME_SHAPE.fullmatch(_forward_name(op)) is not None
-
-
-def _forward_name(op: str) -> str:
-    return _SUFFIX.sub("", op[:_LONGEST_NAME])
+    return bool(_row(op).get("keeps_shape"))
 
 
 @lru_cache(maxsize=1024)
 def has_several_results(op: str) -> bool:
-    return _SEVERAL_RESULTS.search(op) is not None
+    return any(word in op for word in _table()["several_results"].split())
 
 
 @lru_cache(maxsize=1024)

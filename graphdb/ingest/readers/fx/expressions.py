@@ -59,7 +59,9 @@ def parse_statement(line: str, number: int, source: str | None, names: Container
         parsed = _parse_change(changed, change)
     else:
         return None
-    return parsed and Statement(number, name, parsed.op, parsed.arguments, annotation, parsed.target, source)
+    if parsed is None:
+        return None
+    return Statement(number, name, parsed.op, parsed.arguments, annotation, parsed.target, source)
 
 
 def _parse_expression(text: str, names: Container[str]) -> _Op | None:
@@ -96,12 +98,13 @@ def _parse_call(root: str, attributes: str, arguments: str | None, *, names: Con
 def _parse_change(changed: str, change: str) -> _Op | None:
     if change.startswith("["):
         index, found, item = change[1:].rpartition("] = ")
-        is_whole = found and open_brackets(index) == 0
-        return _Op("operator.setitem", [changed, index, item.strip()]) if is_whole else None
+        if not found or open_brackets(index) != 0:
+            return None
+        return _Op("operator.setitem", [changed, index, item.strip()])
     sign, _, operand = change.partition("=")
-    return (
-        _Op(f"operator.i{_INFIX[sign].rstrip('_')}", [changed, operand.strip()]) if sign in _INFIX else None
-    )
+    if sign not in _INFIX:
+        return None
+    return _Op(f"operator.i{_INFIX[sign].rstrip('_')}", [changed, operand.strip()])
 
 
 def _split_at_operator(text: str) -> tuple[str, str, str] | None:
@@ -109,9 +112,12 @@ def _split_at_operator(text: str) -> tuple[str, str, str] | None:
     depth, found = 0, []
     for match in _OPERATOR.finditer(text):
         if match["sign"]:
-            found += [match] * (depth == 0)
-        else:
-            depth += (match[0] in "([{") - (match[0] in ")]}")
+            if depth == 0:
+                found.append(match)
+        elif match[0] in "([{":
+            depth += 1
+        elif match[0] in ")]}":
+            depth -= 1
     if not found:
         return None
     sign = found[0]["sign"] if len(found) == 1 else ""

@@ -77,7 +77,7 @@ def describe_inputs(model: Model, signature: Signature) -> None:
         if name in signature.inputs:
             kind, target = signature.inputs[name]
             _declare(value, kind, target or name)
-        elif export := lifted and _EXPORT_NAME.fullmatch(name):
+        elif lifted and (export := _EXPORT_NAME.fullmatch(name)):
             _declare(value, export[1], ".".join(filter(None, export.groups()[1:])))
         elif dynamo := _DYNAMO_NAME.fullmatch(name):
             path = [*dynamo[1].split("_modules_")[1:], dynamo[3].removesuffix("_")]

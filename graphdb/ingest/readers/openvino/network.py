@@ -136,7 +136,7 @@ class _NetworkReader:
             return
         end = "to" if value else "from"
         self.model.warn(
-            edge.sourceline and self.document.line + edge.sourceline - 1,
+            self.document.line + edge.sourceline - 1 if edge.sourceline else None,
             "undefined-value",
             f"an edge runs {end} port {edge.get(f'{end}-port')} of layer {edge.get(f'{end}-layer')},"
             " which is not declared",

@@ -28,7 +28,8 @@ def _is_dump(lines: Lines) -> bool:
             return False
         if _IR_LINE.match(line):
             return not _FX_LINE.search(line)
-        others += not is_filler(line) and not line.startswith("%")
+        if not is_filler(line) and not line.startswith("%"):
+            others += 1
     # A head with nothing after it is a dump that was cut short.
     return not others and line.startswith("%") and _TYPED_HEAD.fullmatch(head) is not None
 

@@ -125,7 +125,8 @@ class _GraphReader:
                 self.last_line = self.lines.number
                 end = syntax.HEAD_END.search(code)
                 for name, type_text in syntax.parse_declarations(code[: end.start()] if end else code):
-                    first_type = first_type if inputs else type_text
+                    if not inputs:
+                        first_type = type_text
                     inputs.append(add_input(self.graph, name, self.lines.number))
                     inputs[-1].sort, inputs[-1].type = parse_type(type_text)
                     self._define(name, inputs[-1])

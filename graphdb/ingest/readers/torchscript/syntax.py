@@ -50,7 +50,7 @@ def parse_statement(line: str) -> Statement | None:
         return None
     call = call.lstrip()
     match = (_PYTHON_CALL if call.startswith("^") else _CALL).fullmatch(call)
-    return match and Statement(results, *match.groups())
+    return Statement(results, *match.groups()) if match else None
 
 
 def parse_declarations(text: str) -> list[tuple[str, str]]:
@@ -76,4 +76,4 @@ def parse_trailer(text: str) -> tuple[str | None, str | None] | None:
     if rest and not _BEFORE_SCOPE.fullmatch(rest):
         return None
     place = _PLACE.fullmatch(comment)
-    return scope.strip(" ;") or None, place and place[1]
+    return scope.strip(" ;") or None, place[1] if place else None

@@ -34,7 +34,7 @@ def read_link(attrs: Attributes) -> Link | None:
 def shape_bracket(attrs: Attributes) -> str:
     """The bracket that opens an edge's shape, which differs by back end; empty if it has no shape."""
     label = _parse_label(attrs)
-    shape = (label and label["shape"]) or ""
+    shape = (label["shape"] or "") if label else ""
     return "(" if shape.startswith("torch") else shape[:1]
 
 

@@ -8,31 +8,31 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graphdb.errors import Error
-from graphdb.export.drafts import drafting_in, finish
-from graphdb.export.source import Source
+from graphdb.export.chosen import ChosenModels
+from graphdb.export.drafts import drafting_in
 from graphdb.export.summary import ExportSummary
 from graphdb.schema.tables import TABLES, Table
 from graphdb.schema.views import VIEWS, View
-from graphdb.store.files import sync
-from graphdb.store.lock import turn_to_write
+from graphdb.store.files import finish_draft, sync
+from graphdb.store.lock import write_lock
 
 _FILES = {f"{name}.parquet": relation for name, relation in (TABLES | VIEWS).items()}
 # Spark and Hive pass over names that start with a dot.
 _DRAFTS = ".graphdb-export"
-# In the footer of our files. A program that rewrites one drops it.
+# The key in a file's footer that marks it as ours. A program that rewrites the file drops it.
 _MARK = "graphdb.export"
 
 
-def export_parquet(source: Source, folder: Path) -> ExportSummary:
+def export_parquet(chosen: ChosenModels, folder: Path) -> ExportSummary:
     """The folder itself stays, with whatever else users keep in it: it may be a mount point."""
-    names, parts = source.names(), source.parts()
+    names, parts = chosen.names(), chosen.parts()
     _check_ours(folder)
-    with _existing(folder), turn_to_write(folder / _DRAFTS), drafting_in(folder / _DRAFTS) as drafts:
+    with _creating(folder), write_lock(folder / _DRAFTS), drafting_in(folder / _DRAFTS) as drafts:
         for file, relation in _FILES.items():
-            _write(source, parts, relation, drafts / file)
-            finish(drafts / file, successor_of=folder / file)
+            _write(chosen, parts, relation, drafts / file)
+            finish_draft(drafts / file, folder / file)
         _check_ours(folder)
-        # All go out before any comes in, so that not even a kill leaves files of two exports side by side.
+        # Every old file is moved away first, so that not even a kill leaves files of two exports together.
         outgoing = [(folder / file, drafts / f"{file}.old") for file in _FILES if (folder / file).exists()]
         _rename_all([*outgoing, *((drafts / file, folder / file) for file in _FILES)])
         sync(folder)
@@ -64,7 +64,7 @@ def _is_ours(file: Path) -> bool:
 
 
 @contextmanager
-def _existing(folder: Path) -> Iterator[None]:
+def _creating(folder: Path) -> Iterator[None]:
     """Make the folder and its parents, and remove them again if they are left empty."""
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
@@ -76,11 +76,11 @@ def _existing(folder: Path) -> Iterator[None]:
                 path.rmdir()
 
 
-def _write(source: Source, parts: Sequence[Source], relation: Table | View, file: Path) -> None:
+def _write(chosen: ChosenModels, parts: Sequence[ChosenModels], relation: Table | View, file: Path) -> None:
     comments = {column.name: column.comment for column in relation.columns}
     schema = pa.schema(
         pa.field(field.name, _portable(field.type), metadata={"comment": comments[field.name]})
-        for field in source._replace(model_ids=()).batches(relation.name).schema
+        for field in chosen._replace(model_ids=()).batches(relation.name).schema
     ).with_metadata({"comment": relation.comment})
     # Snappy is the codec that every reader has.
     with file.open("wb") as stream, pq.ParquetWriter(stream, schema, compression="snappy") as writer:
@@ -91,7 +91,7 @@ def _write(source: Source, parts: Sequence[Source], relation: Table | View, file
 
 
 def _portable(type_: pa.DataType) -> pa.DataType:
-    """A time that names no zone would be taken for the reader's local time, or refused."""
+    """Times are marked as UTC: one without a zone would be taken for local time, or refused."""
     return pa.timestamp("us", "UTC") if pa.types.is_timestamp(type_) else type_
 
 

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from graphdb.errors import Error, missing_extra
+from graphdb.export.chosen import ChosenModels
 from graphdb.export.parquet import export_parquet
 from graphdb.export.snapshot import export_snapshot
-from graphdb.export.source import Source
 from graphdb.export.summary import ExportSummary
 from graphdb.store.engine import reporting
 from graphdb.store.store import Store
@@ -34,7 +34,7 @@ def export(store: Store, target: str, model_ids: Collection[int] | None, schema:
         raise Error("Only an export to a postgresql:// URL takes a schema.")
     is_snapshot = path.suffix.lower() in _SNAPSHOT_SUFFIXES or target.lower().endswith(_SNAPSHOT_SUFFIXES)
     with store.cursor() as cursor, reporting(f"export to {path}"):
-        return (export_snapshot if is_snapshot else export_parquet)(Source(cursor, model_ids), path)
+        return (export_snapshot if is_snapshot else export_parquet)(ChosenModels(cursor, model_ids), path)
 
 
 def may_hold_password(text: str) -> bool:
@@ -50,7 +50,7 @@ def _to_server(store: Store, url: str, model_ids: Collection[int] | None, schema
     from graphdb.export.postgres.mirror import export_postgres
 
     with store.cursor() as cursor, reporting("export to PostgreSQL"):
-        return export_postgres(Source(cursor, model_ids), url, schema)
+        return export_postgres(ChosenModels(cursor, model_ids), url, schema)
 
 
 def _path_of(target: str, store: Store) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from graphdb.errors import Error
+from graphdb.store.files import replacing
 
 
 def picture_format(path: Path, formats: Collection[str]) -> str:
@@ -20,10 +21,7 @@ def write_whole(path: Path, content: bytes) -> None:
     target = path.resolve()
     draft = target.with_name(f".graphdb-{os.urandom(8).hex()}.part")
     try:
-        try:
+        with replacing(target, draft):
             draft.write_bytes(content)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise Error(f"Cannot write {path}: {error.strerror}.") from error

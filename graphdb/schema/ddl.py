@@ -1,9 +1,15 @@
 """The declarations as DuckDB statements, made without SQLAlchemy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from graphdb.schema.tables import STORED_TABLES
-from graphdb.schema.views import VIEWS
+from graphdb.schema.tables import STORED_TABLES, Table
+from graphdb.schema.views import VIEWS, View
+
+RELATIONS: dict[str, Table | View] = {**STORED_TABLES, **VIEWS}
+
+# By table or view, then by column. The comment of the table or view itself is under ITSELF.
+Comments = Mapping[str, Mapping[str, str]]
+ITSELF = ""
 
 
 def literal(text: str) -> str:
@@ -11,23 +17,44 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def create_tables() -> Iterator[str]:
-    for table in STORED_TABLES.values():
-        columns = (f'"{c.name}" {c.type}{" NOT NULL" if c.required else ""}' for c in table.columns)
-        yield f"CREATE TABLE {table.name} ({', '.join(columns)})"
+def quoted(*names: str) -> str:
+    """A name, or the parts of a qualified one, as SQL."""
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
-def create_views() -> Iterator[str]:
-    return (f"CREATE VIEW {view.name} AS {view.sql()}" for view in VIEWS.values())
+def create_table(table: Table) -> str:
+    columns = (f"{quoted(c.name)} {c.type}{' NOT NULL' if c.required else ''}" for c in table.columns)
+    return f"CREATE TABLE {quoted(table.name)} ({', '.join(columns)})"
 
 
-def drop_views() -> Iterator[str]:
-    return (f"DROP VIEW IF EXISTS {name}" for name in VIEWS)
+def create_view(view: View) -> str:
+    return f"CREATE OR REPLACE VIEW {view.name} AS {view.sql()}"
 
 
-def comments() -> Iterator[str]:
-    for sort, relations in (("TABLE", STORED_TABLES), ("VIEW", VIEWS)):
-        for name, relation in relations.items():
-            yield f"COMMENT ON {sort} {name} IS {literal(relation.comment)}"
-            for column in relation.columns:
-                yield f'COMMENT ON COLUMN {name}."{column.name}" IS {literal(column.comment)}'
+def create_relations() -> Iterator[str]:
+    yield from map(create_table, STORED_TABLES.values())
+    yield from map(create_view, VIEWS.values())
+
+
+def declared_comments() -> Comments:
+    return {
+        name: {ITSELF: relation.comment} | {column.name: column.comment for column in relation.columns}
+        for name, relation in RELATIONS.items()
+    }
+
+
+def comment_on(relation: str, column: str, comment: str, schema: str = "main") -> str:
+    """The statement that sets one comment. Any relation but a declared table is taken for a view."""
+    if column != ITSELF:
+        target = f"COLUMN {quoted(schema, relation, column)}"
+    elif schema == "main" and relation in STORED_TABLES:
+        target = f"TABLE {quoted(schema, relation)}"
+    else:
+        target = f"VIEW {quoted(schema, relation)}"
+    return f"COMMENT ON {target} IS {literal(comment)}"
+
+
+def write_comments(comments: Comments) -> Iterator[str]:
+    for relation, by_column in comments.items():
+        for column, comment in by_column.items():
+            yield comment_on(relation, column, comment)

@@ -1,7 +1,7 @@
 """The views for BI tools, as plain data: flat, joined, and with scalar columns only.
 
 Their SQL is stored in the file, so it must stay plain enough for DuckDB 1.1 to open. PostgreSQL can run
-it too, given a `Dialect` for the few expressions that the two spell differently.
+it too, given a `SqlDialect` for the few expressions that the two spell differently.
 """
 
 from typing import NamedTuple
@@ -9,15 +9,15 @@ from typing import NamedTuple
 from graphdb.schema.tables import FLOW, GRAPH, MODEL, NODE, SCOPE, TENSOR, SqlType, Table
 
 
-class Dialect(NamedTuple):
-    """`{}` stands for a column."""
+class SqlDialect(NamedTuple):
+    """How one database spells the expressions that differ. `{}` stands for a column."""
 
     shape_as_text: str
     json_as_text: str
     tag_rows: str  # a query that gives model_id, tag_key and tag_value for each tag of each model
 
 
-DUCKDB = Dialect(
+DUCKDB = SqlDialect(
     shape_as_text="CAST({} AS VARCHAR)",
     json_as_text="CAST({} AS VARCHAR)",
     tag_rows="""
@@ -37,7 +37,7 @@ class ViewColumn(NamedTuple):
     def type(self) -> SqlType:
         return "VARCHAR" if self.stored_type in ("JSON", "BIGINT[]") else self.stored_type
 
-    def sql(self, dialect: Dialect) -> str:
+    def sql(self, dialect: SqlDialect) -> str:
         as_text = {"JSON": dialect.json_as_text, "BIGINT[]": dialect.shape_as_text}
         return f'{as_text.get(self.stored_type, "{}").format(self.expression)} AS "{self.name}"'
 
@@ -49,7 +49,7 @@ class View(NamedTuple):
     source: str  # all that follows FROM
     prelude: str = ""  # a WITH clause
 
-    def sql(self, dialect: Dialect = DUCKDB) -> str:
+    def sql(self, dialect: SqlDialect = DUCKDB) -> str:
         """The SELECT that defines the view."""
         columns = ", ".join(column.sql(dialect) for column in self.columns)
         return f"{self.prelude} SELECT {columns} FROM {self.source.format(tag_rows=dialect.tag_rows)}"
@@ -224,6 +224,9 @@ V_SCOPE_COST = View(
     )""",
 )
 
+# The tensors `t` that count towards memory. Each is live from its first_step to its last_step, both included.
+TAKES_MEMORY = "t.alias_of IS NULL AND t.role IN ('activation', 'workspace') AND t.first_step IS NOT NULL"
+
 V_MEMORY_TIMELINE = View(
     "v_memory_timeline",
     "A step of a model's main graph, with the activations and workspaces that are live at it.",
@@ -249,7 +252,7 @@ V_MEMORY_TIMELINE = View(
                CAST(NULL AS BIGINT) AS node_id, sign AS tensors, sign * coalesce(bytes, 0) AS bytes,
                CASE WHEN bytes IS NULL THEN sign ELSE 0 END AS unsized
         FROM tensor t CROSS JOIN (VALUES (1), (-1)) AS ends (sign)
-        WHERE alias_of IS NULL AND role IN ('activation', 'workspace') AND first_step IS NOT NULL
+        WHERE {TAKES_MEMORY}
         UNION ALL
         SELECT model_id, graph_id, step, node_id, 0, 0, 0 FROM node WHERE step IS NOT NULL
     ), live AS (

@@ -34,13 +34,23 @@ class PackedRows(NamedTuple):
 
 # One model's rows by table, with ids that count from 0 within the model.
 ModelRows = dict[str, PackedRows]
-_FirstIds = Mapping[str, int]  # of one model, by table
+_FirstIds = Mapping[str, int]  # the id that a model's first row gets in the database, by table
 
 
-def pack(table: str, rows: Sequence[tuple[Any, ...] | Mapping[str, Any]]) -> PackedRows:
-    """Rows of a table, as tuples in the declared order or by column name."""
-    batch = pa.RecordBatch.from_struct_array(pa.array(rows, _ROW_TYPES[table]))
-    return PackedRows(len(rows), batch.serialize().to_pybytes())
+def pack(table: str, columns: Mapping[str, Sequence[Any]] | Sequence[Any]) -> PackedRows:
+    """Rows of a table, given as the values of each column by its name. A column that is left out is NULL."""
+    if not isinstance(columns, Mapping):
+        batch = pa.RecordBatch.from_struct_array(pa.array(columns, _ROW_TYPES[table]))
+        return PackedRows(len(columns), batch.serialize().to_pybytes())
+    schema = pa.schema(_ROW_TYPES[table])
+    if unknown := columns.keys() - schema.names:
+        raise KeyError(f"The table {table} has no column {min(unknown)}.")
+    length = max(map(len, columns.values()), default=0)
+    arrays = [
+        pa.array(columns[field.name], field.type) if field.name in columns else pa.nulls(length, field.type)
+        for field in schema
+    ]
+    return PackedRows(length, pa.record_batch(arrays, schema=schema).serialize().to_pybytes())
 
 
 def append_models(connection: duckdb.DuckDBPyConnection, models: Sequence[ModelRows]) -> None:
@@ -55,7 +65,8 @@ def append_models(connection: duckdb.DuckDBPyConnection, models: Sequence[ModelR
             if name in next_ids:
                 next_ids[name] += rows.length
     connection.execute(f"DELETE FROM {NEXT_ID.name}")
-    by_table[NEXT_ID.name] = [(pack(NEXT_ID.name, list(next_ids.items())), {})]
+    counters = {"table_name": list(next_ids), "id": list(next_ids.values())}
+    by_table[NEXT_ID.name] = [(pack(NEXT_ID.name, counters), {})]
     for name, parts in by_table.items():
         _insert(connection, name, parts)
 
@@ -65,7 +76,7 @@ def _insert(
 ) -> None:
     columns, schema = STORED_TABLES[table].columns, pa.schema(_ROW_TYPES[table])
     batches = [pa.ipc.read_record_batch(rows.message, schema) for rows, _ in parts]
-    new_rows = pa.Table.from_batches(batches).combine_chunks()  # DuckDB pays dearly for each chunk
+    new_rows = pa.Table.from_batches(batches).combine_chunks()  # many small chunks slow DuckDB down
     ends = pa.array(accumulate(rows.length for rows, _ in parts), pa.int64())
     for owner in {column.ids_of for column in columns if column.ids_of}:
         firsts = pa.array((first_ids[owner] for _, first_ids in parts), pa.int64())

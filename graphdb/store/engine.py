@@ -9,16 +9,20 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
 from graphdb.errors import DatabaseError
 from graphdb.schema.ddl import literal
-from graphdb.store.lock import commit_under_way
+from graphdb.store.lock import is_write_locked
 
 CATALOG = "graphdb"
+# The drivers inside BI tools cannot open a later format.
+STORAGE_FORMAT = {"storage_compatibility_version": "v1.0.0"}
+# In DuckDB 2.0.1 it can return the wrong column when one self-join occurs twice in a statement.
+_FAULTY_OPTIMIZER = "common_subplan"
 
 # Seconds to wait for another program to stop writing, and for a commit of graphdb's own.
 PATIENCE = 3.0
@@ -27,30 +31,38 @@ _PAUSE = 0.02
 
 
 class InUse(DatabaseError):
-    """Someone holds the file in a way that rules out ours."""
+    """Another connection has the file open, and DuckDB's lock keeps us out."""
 
 
 def new_instance() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(
+    connection = duckdb.connect(
         config={
+            **STORAGE_FORMAT,
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
-            # In DuckDB 2.0.1 it can return the wrong column when one self-join occurs twice in a statement.
-            "disabled_optimizers": "common_subplan",
-            # The drivers inside BI tools cannot open a later format.
-            "storage_compatibility_version": "v1.0.0",
             # DuckDB makes this folder only when it spills, and removes it again.
             "temp_directory": str(Path(tempfile.gettempdir(), f"graphdb-{os.urandom(8).hex()}")),
         }
     )
+    with suppress(duckdb.ParserException):  # a release of DuckDB that has no such optimizer
+        connection.execute(f"SET GLOBAL disabled_optimizers = {literal(_FAULTY_OPTIMIZER)}")
+    return connection
 
 
-def attach(connection: duckdb.DuckDBPyConnection, path: Path, *, read_only: bool) -> None:
-    """Make the file the connection's default database, or raise InUse at once."""
-    mode = "READ_ONLY" if read_only else "READ_WRITE"
+def attach(
+    connection: duckdb.DuckDBPyConnection, path: Path, *, read_only: bool, hidden_as: str | None = None
+) -> None:
+    """Make the file the connection's default database, or raise InUse at once.
+
+    With `hidden_as` it gets that name, and DuckDB's listings of tables and databases leave it out.
+    """
+    name = hidden_as or CATALOG
+    options = ["TYPE duckdb", "READ_ONLY" if read_only else "READ_WRITE"]
+    if hidden_as:
+        options.append("HIDDEN true")
     try:
-        connection.execute(f"ATTACH {literal(str(path))} AS {CATALOG} (TYPE duckdb, {mode}); USE {CATALOG}")
+        connection.execute(f"ATTACH {literal(str(path))} AS {name} ({', '.join(options)}); USE {name}")
     except duckdb.ResourceInUseException as error:
         raise InUse(f"{path} is open for writing elsewhere in this program. Close it there.") from error
     except duckdb.Error as error:
@@ -61,15 +73,24 @@ def detach(connection: duckdb.DuckDBPyConnection) -> None:
     connection.execute(f"USE memory; DETACH {CATALOG}")
 
 
-def attach_to_read(connection: duckdb.DuckDBPyConnection, path: Path, *, our_turn: bool = False) -> None:
-    """Attach read-only, waiting out a commit, and briefly any other writer."""
+def attach_to_read(
+    connection: duckdb.DuckDBPyConnection,
+    path: Path,
+    *,
+    holding_lock: bool = False,
+    hidden_as: str | None = None,
+) -> None:
+    """Attach read-only. Wait for a commit of graphdb's to end, and briefly for any other writer.
+
+    A caller that is `holding_lock` says so, or it would take its own write lock for another's commit.
+    """
     started = last_commit = time.monotonic()
     while True:
         try:
-            return attach(connection, path, read_only=True)
+            return attach(connection, path, read_only=True, hidden_as=hidden_as)
         except InUse:
             now = time.monotonic()
-            if not our_turn and commit_under_way(path):
+            if not holding_lock and is_write_locked(path):
                 last_commit = now
             if now - last_commit > PATIENCE or now - started > _COMMIT_PATIENCE:
                 raise

@@ -1,47 +1,33 @@
-"""The lock file by which graphdb's writers take turns. It exists only while a commit is under way."""
+"""The lock by which graphdb's writers take turns. filelock is imported only to write or to wait."""
 
-import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
-def lock_file(database: Path) -> Path:
-    return database.with_name(f"{database.name}.lock")
+def lock_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.lock")
 
 
 @contextmanager
-def turn_to_write(database: Path) -> Iterator[None]:
-    """Wait for the lock. The system frees it if its holder is killed."""
-    path = lock_file(database)
-    while True:
-        descriptor = _open(path)
+def write_lock(path: Path) -> Iterator[None]:
+    """Wait for the lock on `path`. The system frees it if its holder is killed."""
+    from filelock import FileLock
+
+    with FileLock(lock_file(path), mode=0o666, poll_interval=0.01, fallback_to_soft=False):
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            if os.fstat(descriptor).st_nlink == 0:
-                continue  # the writer before us removed this file, and others now lock a new one
-            try:
-                yield
-            finally:
-                with suppress(OSError):
-                    path.unlink()
-            return
+            yield
         finally:
-            os.close(descriptor)
+            # Left in a folder such as /tmp, the file would shut other users out. Removing it is safe while
+            # we hold it: a waiter that then locks the removed file sees that, and starts again.
+            with suppress(OSError):
+                lock_file(path).unlink()
 
 
-def commit_under_way(database: Path) -> bool:
-    try:
-        with lock_file(database).open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
+def is_write_locked(path: Path) -> bool:
+    """Whether a commit is under way. Asking creates no file."""
+    from filelock import lock_descriptor
+
+    with suppress(OSError), lock_file(path).open("rb") as file:
+        return not lock_descriptor(file.fileno(), blocking=False)
     return False
-
-
-def _open(path: Path) -> int:
-    try:
-        return os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
-    except PermissionError:  # another user's; only NFS needs it open for writing
-        return os.open(path, os.O_CREAT | os.O_RDONLY, 0o666)

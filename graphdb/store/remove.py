@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import duckdb
 
-from graphdb.schema.tables import ORIGIN, TABLES, WEIGHTLESS
+from graphdb.schema.tables import STORED_TABLES
 from graphdb.store.selection import select_models
 from graphdb.store.store import Store
 
@@ -13,9 +13,9 @@ def remove_models(store: Store, globs: Sequence[str]) -> list[str]:
     """Remove the models that match, and return their names. If a glob matches none, none is removed."""
     if not globs:
         return []
-    store.prepare_to_write()
     with store.cursor() as cursor:
-        select_models(cursor, globs)  # a wrong name fails here, before anything is copied or created
+        select_models(cursor, globs)  # a wrong name fails here, before anything is written
+    store.prepare_to_write()
     with store.transaction() as connection:
         return delete_models(connection, select_models(connection, globs) or ())
 
@@ -27,6 +27,7 @@ def delete_models(connection: duckdb.DuckDBPyConnection, ids: Collection[int]) -
     # The ids are written in, so that DuckDB skips the row groups of other models.
     chosen = f"model_id IN ({', '.join(map(str, ids))})"
     names = connection.execute(f"SELECT name FROM model WHERE {chosen} ORDER BY model_id").fetchall()
-    for table in (*TABLES, ORIGIN.name, WEIGHTLESS.name):
-        connection.execute(f"DELETE FROM {table} WHERE {chosen}")
+    for table in STORED_TABLES.values():
+        if any(column.name == "model_id" for column in table.columns):
+            connection.execute(f"DELETE FROM {table.name} WHERE {chosen}")
     return [name for (name,) in names]

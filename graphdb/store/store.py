@@ -12,9 +12,9 @@ import duckdb
 
 from graphdb.errors import DatabaseError
 from graphdb.schema import ddl
-from graphdb.store import publish
-from graphdb.store.engine import CATALOG, attach_to_read, new_instance, reporting
-from graphdb.store.revisions import is_current
+from graphdb.store import overlay, publish
+from graphdb.store.engine import CATALOG, attach_to_read, detach, new_instance, reporting
+from graphdb.store.revisions import latest_revision, revision_of
 
 # A locked configuration also stops the table functions that write logs and profiles.
 _LOCK_SETTINGS = "SET allowed_configs = ['schema', 'max_execution_time']; SET lock_configuration = true"
@@ -27,14 +27,16 @@ class _FileState(NamedTuple):
     modified: int
 
 
-class _Snapshot:
-    """A read-only hold on one state of a file, or a database in memory. It lasts while it is referenced."""
+class _OpenDatabase:
+    """One state of a file, held read-only, or a database in memory. It closes when no longer referenced."""
 
     def __init__(self, file: _FileState | None) -> None:
         self.file = file
-        self.current = True
+        self.older_revision: str | None = None
         self.memo: dict[Any, Any] = {}
         self.connection = new_instance()
+        self._listed = False
+        self._listing = threading.Lock()
         try:
             self._open()
         except BaseException:
@@ -43,23 +45,34 @@ class _Snapshot:
 
     def _open(self) -> None:
         if self.file is None:
-            schema = ";".join([*ddl.create_tables(), *ddl.create_views()])
+            schema = ";".join(ddl.create_relations())
             self.connection.execute(f"ATTACH ':memory:' AS {CATALOG}; USE {CATALOG}; {schema}")
         else:
-            publish.mend(self.file.path)
+            publish.recover(self.file.path)
             attach_to_read(self.connection, self.file.path)
-            self.current = is_current(self.connection, self.file.path)
+            revision = revision_of(self.connection, self.file.path)
+            if revision != latest_revision():
+                self.older_revision = revision
+                detach(self.connection)
+                overlay.attach_overlay(self.connection, self.file.path, revision)
         self.connection.execute(_LOCK_SETTINGS)
 
+    def prepare_listings(self) -> None:
+        with self._listing:
+            if self.older_revision and not self._listed:
+                with self.connection.cursor() as cursor:
+                    overlay.list_as_upgraded(cursor, self.older_revision)
+                self._listed = True
 
-# Stores on one file share a snapshot: closing a second hold would drop the process's lock for both.
-_snapshots: WeakValueDictionary[_FileState, _Snapshot] = WeakValueDictionary()
+
+# Stores on one file share one of these: closing a second would drop the process's lock for both.
+_open_files: WeakValueDictionary[_FileState, _OpenDatabase] = WeakValueDictionary()
 
 
-def _snapshot_of(file: _FileState | None) -> _Snapshot:
+def _open_database(file: _FileState | None) -> _OpenDatabase:
     if file is None:
-        return _Snapshot(None)
-    return _snapshots.get(file) or _snapshots.setdefault(file, _Snapshot(file))
+        return _OpenDatabase(None)
+    return _open_files.get(file) or _open_files.setdefault(file, _OpenDatabase(file))
 
 
 class Store:
@@ -67,28 +80,30 @@ class Store:
 
     def __init__(self, path: Path | None) -> None:
         self.path = None if path is None else path.expanduser().resolve()
-        self._snapshot: _Snapshot | None = None
+        self._database: _OpenDatabase | None = None
         self._cursors: WeakKeyDictionary[duckdb.DuckDBPyConnection, dict[Any, Any]] = WeakKeyDictionary()
         self._closed = False
         self._opening = threading.Lock()
         self._writing = threading.Lock()
 
-    def cursor(self) -> duckdb.DuckDBPyConnection:
-        """A fresh read-only cursor on the latest commit. A file that does not exist yet reads as empty."""
-        snapshot = self._latest()
-        if not snapshot.current:
-            raise DatabaseError(
-                f"{self.path} was written by an older graphdb. To upgrade it, ingest any dump, "
-                f"even an unchanged one: graphdb ingest --db {self.path} PATH"
-            )
-        cursor = snapshot.connection.cursor().execute(f"USE {CATALOG}")
-        if snapshot.file is None:
+    def cursor(self, *, with_listings: bool = False) -> duckdb.DuckDBPyConnection:
+        """A fresh read-only cursor on the latest commit, with today's schema whatever the file's revision.
+
+        A file that does not exist yet reads as empty. SQL that may read information_schema or the like
+        needs `with_listings`.
+        """
+        database = self._latest()
+        if with_listings:
+            with reporting(f"open {self.path}"):
+                database.prepare_listings()
+        cursor = database.connection.cursor().execute(f"USE {CATALOG}")
+        if database.file is None or database.older_revision:  # what is in memory is not attached read-only
             cursor.execute("BEGIN TRANSACTION READ ONLY")
-        self._cursors[cursor] = {} if snapshot.file is None else snapshot.memo
+        self._cursors[cursor] = {} if database.file is None else database.memo
         return cursor
 
     def memo(self, cursor: duckdb.DuckDBPyConnection) -> dict[Any, Any]:
-        """A place for what was looked up with `cursor`, shared by all cursors that see the same rows."""
+        """A cache for what was looked up with `cursor`, shared by all cursors that see the same rows."""
         return self._cursors[cursor]
 
     def own_files(self) -> list[Path]:
@@ -100,13 +115,20 @@ class Store:
         if self.path is None:
             return
         publish.check_writable(self.path)
-        untidy = any(file.exists() for file in publish.side_files(self.path))
+        has_leftovers = any(file.exists() for file in publish.side_files(self.path))
         if self._file_state() is None:
-            if untidy:
+            if has_leftovers:
                 publish.abandon_creation(self.path)
-        elif not self._latest().current or untidy:
+        elif self._latest().older_revision or has_leftovers:
             with self.transaction():
                 pass
+
+    def upgrade(self) -> bool:
+        """Bring an older file to the latest revision. Return whether it was older."""
+        if not self._latest().older_revision:
+            return False
+        self.prepare_to_write()
+        return True
 
     @contextmanager
     def transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -122,27 +144,27 @@ class Store:
             connection.commit()
 
     def release(self) -> None:
-        """Let go of the file until it is next needed. Cursors that are still open keep their own hold."""
+        """Let go of the file until it is next needed. Cursors that are still open keep it open."""
         if self.path is not None:
-            self._snapshot = None
+            self._database = None
 
     def close(self) -> None:
         """Let go for good, closing any open cursors. A temporary database is discarded."""
         self._closed = True
         for cursor in list(self._cursors):
             cursor.close()
-        self._snapshot = None
+        self._database = None
 
-    def _latest(self) -> _Snapshot:
+    def _latest(self) -> _OpenDatabase:
         if self._closed:
             raise DatabaseError("The database is closed.")
         with self._opening, reporting(f"open {self.path or 'the database'}"):
             while True:  # a commit may land while we wait to attach, so look again afterwards
                 file = self._file_state()
-                if self._snapshot is not None and self._snapshot.file == file:
-                    return self._snapshot
-                self._snapshot = None  # before the new hold is taken, or it would drop that one's lock
-                self._snapshot = _snapshot_of(file)
+                if self._database is not None and self._database.file == file:
+                    return self._database
+                self._database = None  # first, since closing it later would drop the new one's lock
+                self._database = _open_database(file)
 
     def _file_state(self) -> _FileState | None:
         if self.path is None:

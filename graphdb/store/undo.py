@@ -54,7 +54,7 @@ def _save(connection: duckdb.DuckDBPyConnection, file: BinaryIO, path: Path) -> 
 
 
 def roll_back(path: Path) -> None:
-    """Mend what an interrupted commit left, if anything. The caller has the turn to write."""
+    """Repair what an interrupted commit left, if anything. The caller holds the write lock."""
     undo = undo_file(path)
     if not undo.exists():
         return
@@ -63,7 +63,7 @@ def roll_back(path: Path) -> None:
         (_, headers), *blocks = _extents(zlib.decompress(undo.read_bytes()))
         try:
             fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:  # another program is writing the file, so it could open it
+        except OSError:  # another program has opened the file for writing, so its blocks are sound
             blocks = []
         if file.read(_HEADER_BYTES) == headers:
             for offset, data in blocks:

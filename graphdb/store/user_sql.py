@@ -31,7 +31,7 @@ def run_sql(
     store: Store, text: str, params: Mapping[str, Any] | Sequence[Any] | None, timeout: float | None
 ) -> Result:
     """Answer one read-only statement."""
-    cursor = store.cursor()
+    cursor = store.cursor(with_listings=True)
     try:
         _check(cursor, text)
         return execute(cursor, text, params, timeout)

@@ -7,15 +7,15 @@ import pytest
 
 import graphdb
 from graphdb.export import targets
-from graphdb.export.source import Source
+from graphdb.export.chosen import ChosenModels
 from tests.export.helpers import files_in
 from tests.store.helpers import chain, chains_in, running, write
 
 _KILLED = """
 import os, sys, graphdb
-from graphdb.export.source import Source
-batches = Source.batches
-Source.batches = lambda source, name: os.kill(os.getpid(), 9) if name == "flow" else batches(source, name)
+from graphdb.export.chosen import ChosenModels
+batches = ChosenModels.batches
+ChosenModels.batches = lambda source, name: os.kill(os.getpid(), 9) if name == "flow" else batches(source, name)
 graphdb.connect(sys.argv[1]).export(sys.argv[2])
 """
 _OUT_OF_SPACE = """
@@ -71,7 +71,7 @@ def test_a_kill_leaves_the_last_export_and_the_next_clears_up(db, source, target
 def test_commits_during_an_export_are_not_in_it(
     source, chains_file, target, tmp_path, monkeypatch, in_memory
 ):
-    batches = Source.batches
+    batches = ChosenModels.batches
 
     def with_commits(chosen, name):
         if name == "node" and not (tmp_path / "late.txt").exists():
@@ -79,7 +79,7 @@ def test_commits_during_an_export_are_not_in_it(
             db.ingest(write(tmp_path / "late.txt", chain(2)))
         return batches(chosen, name)
 
-    monkeypatch.setattr(Source, "batches", with_commits)
+    monkeypatch.setattr(ChosenModels, "batches", with_commits)
     with graphdb.connect(None if in_memory else source) as db:
         db.ingest(chains_file.with_name("dumps"))
         db.export(target)

@@ -32,8 +32,8 @@ def models_in(folder):
 def exported(awkward, tmp_path_factory):
     folder = tmp_path_factory.mktemp("parquet")
     with pytest.MonkeyPatch.context() as patch:  # so that the examples take several of each
-        patch.setattr("graphdb.export.source.PART_NODES", 600)
-        patch.setattr("graphdb.export.source.BATCH_ROWS", 100)
+        patch.setattr("graphdb.export.chosen.PART_NODES", 600)
+        patch.setattr("graphdb.export.chosen.BATCH_ROWS", 100)
         awkward.export(folder)
     return folder
 

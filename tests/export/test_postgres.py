@@ -38,7 +38,7 @@ def changes(summary):
 @pytest.fixture(scope="module")
 def exported(awkward, server):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("graphdb.export.source.BATCH_ROWS", 100)
+        patch.setattr("graphdb.export.chosen.BATCH_ROWS", 100)
         awkward.export(server.url)
     return server
 

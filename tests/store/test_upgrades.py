@@ -27,6 +27,7 @@ def add_revision(database, tmp_path, monkeypatch):
     monkeypatch.setattr(revisions, "MIGRATIONS", folder)
 
     def add(body):
+        revisions.record_schema()
         previous = revisions.known_revisions()[-1]
         number = f"{int(previous) + 1:04}"
         text = REVISION.format(number=number, previous=previous, body=body)
@@ -71,7 +72,7 @@ def test_an_upgrade_that_fails_at_its_second_revision_changes_nothing(database, 
     add_revision(ADD_COLUMN)
     add_revision("op.execute(\"SELECT error('no good')\")")
     before = database.read_bytes()
-    with pytest.raises(graphdb.DatabaseError, match=r"Cannot set up the schema .*no good"):
+    with pytest.raises(graphdb.DatabaseError, match=r"Cannot upgrade .*no good"):
         ingest(database, write(dumps / "a.txt", chain(3)))
     assert database.read_bytes() == before
     assert beside(database) == []

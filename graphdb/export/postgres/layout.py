@@ -13,12 +13,12 @@ from sqlalchemy.schema import CreateColumn, CreateTable
 
 from graphdb.errors import Error
 from graphdb.export.postgres.server import Connection
-from graphdb.export.source import fingerprint_of
 from graphdb.schema.metadata import build_metadata
 from graphdb.schema.tables import TABLES, Column, Table
-from graphdb.schema.views import VIEWS, Dialect, View
+from graphdb.schema.views import VIEWS, SqlDialect, View
+from graphdb.store.seal import fingerprint_of
 
-POSTGRESQL = Dialect(
+POSTGRESQL = SqlDialect(
     shape_as_text="CAST('[' || array_to_string({}, ', ', 'NULL') || ']' AS VARCHAR)",
     json_as_text="CAST({} AS VARCHAR)",
     tag_rows="SELECT model_id, e.key AS tag_key, e.value AS tag_value FROM model, json_each_text(tags) e",
@@ -41,7 +41,7 @@ _OWN_RELATIONS = Table(
     ),
 )
 
-_DIALECT = sa.URL.create("postgresql+psycopg").get_dialect()()
+_SQLALCHEMY_DIALECT = sa.URL.create("postgresql+psycopg").get_dialect()()
 _RELATIONS_IN_SCHEMA = """
     SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE nspname = current_schema()"""
@@ -104,7 +104,7 @@ def _own_relations(connection: Connection, schema: str, present: set[str]) -> di
 def _definition(relation: Table | View) -> str:
     if isinstance(relation, View):
         return f"CREATE OR REPLACE VIEW {relation.name} AS {relation.sql(POSTGRESQL)}"
-    return str(CreateTable(_as_sqlalchemy(relation)).compile(dialect=_DIALECT))
+    return str(CreateTable(_as_sqlalchemy(relation)).compile(dialect=_SQLALCHEMY_DIALECT))
 
 
 def _as_sqlalchemy(table: Table) -> sa.Table:
@@ -128,7 +128,7 @@ def _add_columns(connection: Connection, table: Table) -> None:
     if table.name in TABLES:  # its rows are sent again, and a new column may be required
         connection.execute(f"DELETE FROM {table.name}")
     for column in _as_sqlalchemy(table).columns:
-        definition = CreateColumn(column).compile(dialect=_DIALECT)
+        definition = CreateColumn(column).compile(dialect=_SQLALCHEMY_DIALECT)
         connection.execute(f"ALTER TABLE {table.name} ADD COLUMN IF NOT EXISTS {definition}")
 
 

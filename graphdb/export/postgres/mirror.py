@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from graphdb.export.chosen import ChosenModels, ModelVersion
 from graphdb.export.postgres.layout import SENT_MODELS, add_indexes, enter_schema, lay_out
 from graphdb.export.postgres.rows import send_rows
 from graphdb.export.postgres.server import Connection, address_of, transaction_at
-from graphdb.export.source import Model, Source
 from graphdb.export.summary import ExportSummary
 from graphdb.schema.tables import TABLES
 
@@ -14,19 +14,19 @@ _HELD = (
 )
 
 
-def export_postgres(source: Source, url: str, schema: str) -> ExportSummary:
+def export_postgres(chosen: ChosenModels, url: str, schema: str) -> ExportSummary:
     """Readers see the last export until this one commits."""
-    models = source.models()
+    models = chosen.models()
     with transaction_at(url) as connection:
         enter_schema(connection, schema)
         new_tables = lay_out(connection, schema)
-        held = list(map(Model._make, connection.execute(_HELD)))
+        held = list(map(ModelVersion._make, connection.execute(_HELD)))
         intact = set() if new_tables else {model.fingerprint for model in held}
         kept = [model for model in models if model.fingerprint in intact]
         lacking = [model for model in models if model.fingerprint not in intact]
         if lacking or len(kept) != len(held):
             _delete_all_but(connection, kept)
-            _send(connection, source, lacking)
+            _send(connection, chosen, lacking)
             connection.execute(f"ANALYZE {', '.join(TABLES)}")  # or the first charts get poor plans
         add_indexes(connection, new_tables)
         target = f"schema {schema} of {address_of(connection)}"
@@ -39,7 +39,7 @@ def export_postgres(source: Source, url: str, schema: str) -> ExportSummary:
     )
 
 
-def _delete_all_but(connection: Connection, kept: Sequence[Model]) -> None:
+def _delete_all_but(connection: Connection, kept: Sequence[ModelVersion]) -> None:
     """With DELETE, since TRUNCATE would hold up readers."""
     known = connection.execute(f"SELECT model_id FROM model UNION SELECT model_id FROM {SENT_MODELS.name}")
     outdated = list({model_id for (model_id,) in known} - {model.model_id for model in kept})
@@ -50,12 +50,12 @@ def _delete_all_but(connection: Connection, kept: Sequence[Model]) -> None:
             connection.execute(f"DELETE FROM {table}")
 
 
-def _send(connection: Connection, source: Source, models: Sequence[Model]) -> None:
+def _send(connection: Connection, chosen: ChosenModels, models: Sequence[ModelVersion]) -> None:
     if not models:
         return
-    chosen = source._replace(model_ids=[model.model_id for model in models])
+    to_send = chosen._replace(model_ids=[model.model_id for model in models])
     for table in TABLES.values():
-        send_rows(connection, chosen, table)
+        send_rows(connection, to_send, table)
     with connection.cursor().copy(f"COPY {SENT_MODELS.name} (model_id, fingerprint) FROM STDIN") as copy:
         for model in models:
             copy.write_row((model.model_id, model.fingerprint))

@@ -3,8 +3,8 @@
 import pyarrow as pa
 from pyarrow import csv
 
+from graphdb.export.chosen import ChosenModels
 from graphdb.export.postgres.server import Connection
-from graphdb.export.source import Source
 from graphdb.schema.tables import SqlType, Table
 
 # DuckDB expressions that give a value as PostgreSQL takes it. Its text cannot hold NUL, which becomes the
@@ -18,14 +18,14 @@ _FOR_POSTGRESQL: dict[SqlType, str] = {
 _CSV = csv.WriteOptions(include_header=False, quoting_style="needed")
 
 
-def send_rows(connection: Connection, source: Source, table: Table) -> None:
+def send_rows(connection: Connection, chosen: ChosenModels, table: Table) -> None:
     names = [f'"{column.name}"' for column in table.columns]
     values = [
         _FOR_POSTGRESQL.get(column.type, "{}").format(name)
         for column, name in zip(table.columns, names, strict=True)
     ]
     with connection.cursor().copy(f"COPY {table.name} ({', '.join(names)}) FROM STDIN (FORMAT csv)") as copy:
-        for batch in source.batches(table.name, values):
+        for batch in chosen.batches(table.name, values):
             text = pa.BufferOutputStream()
             csv.write_csv(batch, text, _CSV)
             copy.write(memoryview(text.getvalue()))

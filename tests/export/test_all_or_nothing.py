@@ -15,7 +15,7 @@ _KILLED = """
 import os, sys, graphdb
 from graphdb.export.chosen import ChosenModels
 batches = ChosenModels.batches
-ChosenModels.batches = lambda source, name: os.kill(os.getpid(), 9) if name == "flow" else batches(source, name)
+ChosenModels.batches = lambda self, name: os.kill(os.getpid(), 9) if name == "flow" else batches(self, name)
 graphdb.connect(sys.argv[1]).export(sys.argv[2])
 """
 _OUT_OF_SPACE = """

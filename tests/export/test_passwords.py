@@ -40,14 +40,11 @@ def no_connections(monkeypatch):
         "postgresql://me:hunter2secret@127.0.0.1:port/db",
         "postgresql://me:hunter2secret@127.0.0.1/db?nonsense=1",
         "postgresql://me:hunter2secret",
-        "postgresql://me;hunter2secret@127.0.0.1/db",
         "//me:hunter2secret@127.0.0.1/db",
         "postgresql://me:hunter2secret%40127.0.0.1/db",
-        "postgresql://me%3Ahunter2secret@127.0.0.1/db",
         "postgresql://me%3Ahunter2secret%40127.0.0.1/db",
         "postgresql:///me:hunter2secret@127.0.0.1/db",
         "postgresql://127.0.0.1@me:hunter2secret/db",
-        "postgresql://127.0.0.1?password=hunter@2secret",
         "postgresql://127.0.0.1/db?password=hunter&2secret",
         "postgresql://127.0.0.1/db?password=hunter=2secret",
         "postgresql://127.0.0.1/db&password=hunter2secret",
@@ -77,6 +74,11 @@ def test_a_mistyped_url_is_refused_without_being_repeated(examples, tmp_path, mo
     ("url", "settings"),
     [
         ("postgresql://", {}),
+        ("postgresql://h/db?user=a@b.c", {"user": "a@b.c", "host": "h", "dbname": "db"}),
+        ("postgresql://h:5?user=a@b.c", {"user": "a@b.c", "host": "h", "port": "5"}),
+        ("postgresql://h?password=a@b", {"password": "a@b", "host": "h"}),
+        ("postgresql://me:a?b=c@h", {"user": "me", "password": "a?b=c", "host": "h"}),
+        ("postgresql://a%3Ab@h/c%3Ad", {"user": "a:b", "host": "h", "dbname": "c:d"}),
         (
             "postgresql://me%40corp:a%2F%40:b@h/db",
             {"user": "me@corp", "password": "a/@:b", "host": "h", "dbname": "db"},
@@ -106,6 +108,19 @@ def test_the_servers_refusal_is_passed_on(examples, server, wrong, query, cause)
     text = refusal(examples, address.url + query)
     assert cause in text
     assert address.password not in text
+
+
+@pytest.mark.parametrize("separator", ["%3A", ";"])
+def test_a_name_that_may_hold_a_password_is_tried_but_not_repeated(examples, server, separator):
+    text = refusal(examples, server._replace(user=f"me{separator}hunter2secret").url)
+    assert "password authentication failed" in text
+    assert "hunter" not in text
+
+
+def test_a_user_may_have_an_at_sign_and_a_colon(db, postgres):
+    postgres.sql(f"CREATE ROLE \"a:b@c.d\" SUPERUSER LOGIN PASSWORD '{postgres.password}'")
+    address = f"127.0.0.1:{postgres.port}/{postgres.database}"
+    assert db.export(f"postgresql://{address}?user=a%3Ab@c.d&password={postgres.password}").written
 
 
 def test_a_host_that_cannot_be_spelled_is_an_error(examples, monkeypatch):

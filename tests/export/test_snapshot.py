@@ -29,11 +29,13 @@ def test_it_has_the_rows_columns_and_comments_of_the_database(awkward, tmp_path)
         assert sorted(copy.query(query)) == sorted(awkward.query(query)) != []
 
 
-def test_it_has_no_unused_blocks(examples, examples_file, tmp_path):
-    examples.export(tmp_path / "snapshot.duckdb")
+def test_it_has_no_unused_blocks(examples_file, tmp_path):
+    with graphdb.connect(shutil.copyfile(examples_file, tmp_path / "used.duckdb")) as db:
+        db.remove("unet-onnx")
+        db.export(tmp_path / "snapshot.duckdb")
     with duckdb.connect(tmp_path / "snapshot.duckdb", read_only=True) as connection:
         assert connection.execute("SELECT free_blocks FROM pragma_database_size()").fetchall() == [(0,)]
-    assert (tmp_path / "snapshot.duckdb").stat().st_size <= examples_file.stat().st_size
+    assert (tmp_path / "snapshot.duckdb").stat().st_size < (tmp_path / "used.duckdb").stat().st_size
 
 
 def test_a_reader_keeps_the_old_one_until_it_connects_again(db, snapshot):

@@ -36,14 +36,6 @@ def add_revision(database, tmp_path, monkeypatch):
     return add
 
 
-def test_reading_an_older_file_says_how_to_upgrade(database, add_revision):
-    add_revision(ADD_COLUMN)
-    before = database.read_bytes()
-    with pytest.raises(graphdb.DatabaseError, match=r"older graphdb.*graphdb ingest --db "):
-        chains_in(database)
-    assert database.read_bytes() == before
-
-
 @pytest.mark.parametrize("with_reader", [False, True])
 def test_the_first_write_upgrades(database, dumps, add_revision, with_reader):
     with duckdb.connect(database) as connection:

@@ -1,7 +1,8 @@
 """Connecting to a server without ever repeating a password.
 
-libpq quotes the parts of a URL that it cannot use, and a password with a stray / or @ spills into the host,
-the port or the database. So a URL is used only if it has one reading, and is refused without being quoted.
+libpq parses the URL. Its messages and the server's quote the host, the user and the database, into which a
+mistyped password can spill. So a URL that cannot be right is refused without being quoted, and where one
+may be right or mistyped, a failure to connect is told without the names.
 """
 
 import re
@@ -16,7 +17,13 @@ from graphdb.errors import Error
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
-_AT_MOST_ONE_LOGIN = re.compile(r"postgresql://([^@/?\0]*@)?[^@\0]*")
+# In postgresql://HOST?user=a@b, libpq would take all before the @ for a login. A / after HOST prevents that.
+_HOST_BEFORE_SETTINGS = re.compile(r"^postgresql://(\[[^]]*\]|[^/?@:]*)(:[0-9]+)?(?=\?\w+=)")
+_AT_IN_PATH = re.compile(r"postgresql://[^/]*/[^?]*@")
+_CAUSE_WITHOUT_NAMES = re.compile(
+    "password authentication failed|no password supplied|does not exist|no pg_hba.conf entry"
+    "|Connection refused|failed to resolve host|timeout expired"
+)
 _PASSWORD_SETTING = re.compile(r"(password|pwd)\s*[=:]", re.IGNORECASE)
 _LAST_PORT = 65_535
 
@@ -26,8 +33,7 @@ def transaction_at(url: str) -> Iterator[Connection]:
     """A connection whose work is committed when the block ends, or rolled back if it raises."""
     settings = settings_of(url) | {"client_encoding": "UTF8", "fallback_application_name": "graphdb"}
     try:
-        # Prepared statements do not survive a connection pooler.
-        with psycopg.connect(make_conninfo(**settings), prepare_threshold=None) as connection:
+        with _connect(settings) as connection:
             # Whatever the server's default: after waiting for another export, we must see its work.
             connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             yield connection
@@ -41,10 +47,11 @@ def transaction_at(url: str) -> Iterator[Connection]:
 def settings_of(url: str) -> dict[str, str]:
     """The libpq settings that a postgresql:// URL stands for."""
     try:
-        settings = {key: str(value) for key, value in conninfo_to_dict(url).items()}
+        parsed = conninfo_to_dict(_HOST_BEFORE_SETTINGS.sub(r"\g<0>/", url))
+        settings = {key: str(value) for key, value in parsed.items()}
     except (psycopg.Error, UnicodeError):
         settings = None
-    if settings is None or not _AT_MOST_ONE_LOGIN.fullmatch(url) or _has_spilled_password(settings):
+    if settings is None or "\0" in url or _AT_IN_PATH.match(url) or _has_spilled_password(settings):
         raise Error(
             "The URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE?SETTING=VALUE. "
             "Within a part, write @ as %40, / as %2F, ? as %3F, & as %26, % as %25 and a space as %20; "
@@ -58,12 +65,32 @@ def address_of(connection: Connection) -> str:
     return f"database {info.dbname} at {info.host}:{info.port}"
 
 
+def _connect(settings: dict[str, str]) -> Connection:
+    try:
+        # Prepared statements do not survive a connection pooler.
+        return psycopg.connect(make_conninfo(**settings), prepare_threshold=None)
+    except psycopg.Error as error:
+        if not _may_have_spilled_password(settings):
+            raise
+        cause = _CAUSE_WITHOUT_NAMES.search(str(error))
+        raise Error(
+            f"Cannot export to PostgreSQL: the connection failed{f' ({cause[0]})' if cause else ''}. "
+            "The names in the URL are not shown, since one has a : or ; and may hold a password."
+        ) from None
+
+
+def _may_have_spilled_password(settings: dict[str, str]) -> bool:
+    """Whether a name has the form USER:PASSWORD, which a true name may have too."""
+    hosts = [host for host in settings.get("host", "").split(",") if not re.fullmatch("[0-9a-f:.]*", host)]
+    names = [settings.get("user", ""), settings.get("dbname", ""), *hosts]
+    return any(":" in name or ";" in name for name in names)
+
+
 def _has_spilled_password(settings: dict[str, str]) -> bool:
     ports = [port for port in settings.get("port", "").split(",") if port]
     quotable = [value for key, value in settings.items() if not key.endswith(("password", "secret"))]
     return (
         not all(re.fullmatch(r"[0-9]{1,5}", port) and int(port) <= _LAST_PORT for port in ports)
-        or any(mark in settings.get(key, "") for key in ("user", "dbname") for mark in ":;")
         or "@" in settings.get("host", "")[1:]  # at the start, it names an abstract socket
         or any(_PASSWORD_SETTING.search(value) for value in quotable)
     )

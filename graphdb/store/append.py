@@ -53,6 +53,10 @@ def pack(table: str, columns: Mapping[str, Sequence[Any]] | Sequence[Any]) -> Pa
     return PackedRows(length, pa.record_batch(arrays, schema=schema).serialize().to_pybytes())
 
 
+def pack_row(table: str, row: Mapping[str, Any]) -> PackedRows:
+    return pack(table, {column: [value] for column, value in row.items()})
+
+
 def append_models(connection: duckdb.DuckDBPyConnection, models: Sequence[ModelRows]) -> None:
     """Give the rows their ids in the database, and insert them in order, with one statement a table."""
     next_ids = {name: 0 for name, table in TABLES.items() if table.key}

@@ -18,6 +18,7 @@ class Result:
     """Iterates as tuples of plain Python values, and is true if there are any.
 
     `columns` has the names of the columns, and `byte_columns` those among them that count bytes.
+    `warnings` has a line for each thing that the answer could not see, and is empty if it is complete.
 
     A result can be read any number of times. One of fewer than 20,000 rows is held in memory and outlives
     its database. A larger one streams from the open database, and each further reading runs its query again.
@@ -26,6 +27,7 @@ class Result:
     def __init__(self, columns: Sequence[str], rows: Iterable[Row], byte_columns: Iterable[str] = ()) -> None:
         self.columns = list(columns)
         self.byte_columns = frozenset(byte_columns)
+        self.warnings: list[str] = []
         self._rows = rows if isinstance(rows, Execution) else list(rows)
 
     def __iter__(self) -> Iterator[Row]:

@@ -12,7 +12,7 @@ import typer
 from graphdb import __version__
 from graphdb.cli.printing import say
 from graphdb.errors import Error
-from graphdb.process import tune_process
+from graphdb.cli.process import tune_process
 
 # Each command is the function of its name in this module of graphdb.cli.
 COMMANDS = {

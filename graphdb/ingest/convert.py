@@ -1,128 +1,138 @@
 """The work on one file, from its bytes to Arrow rows. It runs in this process, a worker or a cluster."""
 
-import gc
 import traceback
+import zlib
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from graphdb.analysis.analyse import analyse
-from graphdb.collector import collector_paused
 from graphdb.errors import DumpError
+from graphdb.ingest.bindings import Bindable, as_record
+from graphdb.ingest.dumps import Dumps, read_dumps
 from graphdb.ingest.files.find import InputFile, as_text, digest_of
-from graphdb.ingest.load import DEFAULT_MAX_BYTES, Member, load
+from graphdb.ingest.files.siblings import OpenBeside, SiblingRead, Siblings, open_in
+from graphdb.ingest.files.streams import Allowance
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.rows import model_rows
+from graphdb.ingest.registry import load_format
+from graphdb.ingest.rows import model_row, table_columns
 from graphdb.ingest.summary import DumpWarning
-from graphdb.ir import Model
-from graphdb.schema.tables import MODEL, NOTE, Table
-from graphdb.store.append import ModelRows, pack
+from graphdb.ir import Binding, Model
+from graphdb.schema.tables import MODEL, WEIGHTLESS
+from graphdb.store.append import ModelRows, pack, pack_row
 
 _WARNINGS_SHOWN = 10  # for one model; the note table has them all
 
 
-class ReadModel(NamedTuple):
+class ConvertedModel(NamedTuple):
     row: dict[str, Any]  # of the model table, which the writer completes
     packed: ModelRows  # of the other tables
     warnings: list[DumpWarning]
+    bindable: Bindable
+    bound: Binding
 
 
-class ReadMember(NamedTuple):
+class ConvertedMember(NamedTuple):
     """The dumps of a file, or of one member of an archive."""
 
     name: str | None
     source: str
-    models: list[ReadModel]
+    models: list[ConvertedModel]
 
 
 @dataclass
 class Outcome:
-    members: dict[str, ReadMember] = field(default_factory=dict)  # by source; in a tar the last one counts
+    members: dict[str, ConvertedMember] = field(default_factory=dict)  # by source; a tar's last one counts
     failures: list[DumpError] = field(default_factory=list)
     skipped: int = 0
     digest: str = ""
+    siblings: list[SiblingRead] = field(default_factory=list)
 
     @property
-    def models(self) -> list[ReadModel]:
+    def models(self) -> list[ConvertedModel]:
         return [model for member in self.members.values() for model in member.models]
 
 
-def failed(file: InputFile, cause: str, line: int | None = None) -> Outcome:
-    return Outcome(failures=[DumpError(cause, line, file.source)])
+def failed(file: InputFile, cause: str) -> Outcome:
+    return Outcome(failures=[DumpError(cause, source=file.source)])
 
 
-def read_file(file: InputFile, options: IngestOptions) -> Outcome:
+def convert_file(file: InputFile, options: IngestOptions, open_beside: OpenBeside | None = None) -> Outcome:
     """Whatever goes wrong comes back as a failure of this file, or of one member if it is an archive."""
-    gc.collect(0)  # the last file's graphs, while they are in the cache; the very last need never be freed
+    outcome = Outcome()
+    siblings = Siblings(open_beside or partial(open_in, file.path.parent), Allowance(options.byte_limit))
     try:
-        before = _state(file)
-        with file.open() as stream:
-            outcome = _read_members(stream, file.source, options)
-            if outcome.members:
+        before = _size_and_time(file)
+        with file.open() as stream, closing(siblings):
+            for dumps in read_dumps(stream, options, file.path.name, None if file.is_pipe else siblings):
+                _add(outcome, dumps, file.source, options)
+            if outcome.members and not outcome.digest:
                 outcome.digest = digest_of(stream)
-        if outcome.members and _state(file) != before:
+        if outcome.members and _size_and_time(file) != before:
             raise DumpError("the file changed while it was being read")
     except Exception as error:
-        return Outcome(failures=[_failure(error, file.source)])
+        return Outcome(failures=[as_failure(error, file.source)])
+    outcome.siblings = siblings.reads
     return outcome
 
 
-def _state(file: InputFile) -> tuple[int, int] | None:
+def _size_and_time(file: InputFile) -> tuple[int, int] | None:
     if file.content is not None:
         return None
     status = file.path.stat()
     return status.st_size, status.st_mtime_ns
 
 
-def _read_members(stream: BinaryIO, source: str, options: IngestOptions) -> Outcome:
-    outcome = Outcome()
-    members = load(stream, options.reader, options.max_bytes or DEFAULT_MAX_BYTES)
-    while True:
-        with collector_paused():
-            if (member := next(members, None)) is None:
-                return outcome
-            _add_member(outcome, member, source, options.strict)
-            del member  # so that the collector frees the graphs when it next runs, and need not trace them
-
-
-def _add_member(outcome: Outcome, member: Member, source: str, strict: bool) -> None:
-    name = None if member.name is None else as_text(member.name)
+def _add(outcome: Outcome, dumps: Dumps, source: str, options: IngestOptions) -> None:
+    name = None if dumps.name is None else as_text(dumps.name)
     source = source if name is None else f"{source}!{name}"
     try:
-        if member.error is not None:
-            raise member.error
-        models = [_convert(model, source, strict) for model in member.models]
+        if dumps.error is not None:
+            raise dumps.error
+        models = [convert_model(model, source, options) for model in dumps.models]
     except Exception as error:
         if name is None:
             raise
-        outcome.failures.append(_failure(error, source))
+        outcome.failures.append(as_failure(error, source))
         return
-    if models:
-        outcome.members[source] = ReadMember(name, source, models)
-    else:
+    if not models:
         outcome.skipped += 1
+        return
+    outcome.members[source] = ConvertedMember(name, source, models)
+    if name is None and dumps.digest:
+        outcome.digest = dumps.digest
 
 
-def _convert(model: Model, source: str, strict: bool) -> ReadModel:
-    rows = model_rows(analyse(model))
-    notes = (_by_name(NOTE, row) for row in rows.get(NOTE.name, ()))
-    warnings = [DumpWarning(source, n["line"], n["message"]) for n in notes if n["severity"] == "warning"]
+def convert_model(model: Model, source: str, options: IngestOptions) -> ConvertedModel:
+    declared, sizes = load_format(model.format), model.sizes
+    if sizes and sizes.bound:
+        model.attrs["bound"] = as_record(sizes.bound)
+    analysis = analyse(model)
+    warnings = _warnings(model, source, options.strict)
+    row = model_row(analysis) | {"reader_version": declared.version}
+    pack_row(MODEL.name, row)  # a value that does not fit must fail this file, not the writer
+    packed = {table: pack(table, columns) for table, columns in table_columns(analysis).items()}
+    if sizes is None:
+        return ConvertedModel(row, packed, warnings, Bindable(), Binding())
+    if sizes.weightless is not None:
+        packed[WEIGHTLESS.name] = pack_row(WEIGHTLESS.name, {"model_id": 0, "form": zlib.compress(sizes.weightless)})
+    bindable = Bindable(dict.fromkeys(sizes.symbols), dict.fromkeys(sizes.inputs))
+    return ConvertedModel(row, packed, warnings, bindable, sizes.bound)
+
+
+def _warnings(model: Model, source: str, strict: bool) -> list[DumpWarning]:
+    warnings = [DumpWarning(source, n.line, n.message) for n in model.notes if n.severity == "warning"]
     if strict and warnings:
         others = f", and {len(warnings) - 1:,} more" if len(warnings) > 1 else ""
         raise DumpError(f"{warnings[0].cause} (a warning{others}; refused by --strict)", warnings[0].line)
     if (hidden := len(warnings) - _WARNINGS_SHOWN) > 0:
         warnings[_WARNINGS_SHOWN:] = [DumpWarning(source, None, f"{hidden:,} more are in the note table")]
-    [row] = own_rows = rows.pop(MODEL.name)
-    pack(MODEL.name, own_rows)  # a value that does not fit must fail this file, not the writer
-    packed = {table: pack(table, table_rows) for table, table_rows in rows.items() if table_rows}
-    return ReadModel(_by_name(MODEL, row), packed, warnings)
+    return warnings
 
 
-def _by_name(table: Table, row: tuple[Any, ...]) -> dict[str, Any]:
-    return {column.name: value for column, value in zip(table.columns, row, strict=True)}
-
-
-def _failure(error: Exception, source: str) -> DumpError:
+def as_failure(error: Exception, source: str) -> DumpError:
     if isinstance(error, DumpError):
         return DumpError(error.cause, error.line, source)
     if isinstance(error, OSError) and error.strerror:

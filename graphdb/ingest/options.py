@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from graphdb.display import UNPRINTABLE
 from graphdb.errors import Error
 from graphdb.ingest.registry import load_format
+from graphdb.ir import Binding
+
+DEFAULT_MAX_BYTES = 2 * 1024**3
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class IngestOptions:
     prune: bool = False
     max_bytes: int | None = None
     scheduler: str | None = None
+    vocabulary: str | None = None  # the text of the user's file
+    binding: Binding = field(default_factory=Binding)
 
     def __post_init__(self) -> None:
         if self.reader is not None:
@@ -34,6 +39,10 @@ class IngestOptions:
         for option, number in (("jobs", self.jobs), ("max_bytes", self.max_bytes)):
             if number is not None and number < 1:
                 raise Error(f"{option} must be at least 1, not {number}.")
+
+    @property
+    def byte_limit(self) -> int:
+        return self.max_bytes or DEFAULT_MAX_BYTES
 
 
 def _is_text(value: object) -> bool:

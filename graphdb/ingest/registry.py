@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from graphdb.errors import Error, did_you_mean
-from graphdb.ingest.readers.base import BinaryReader, Format, TextReader
+from graphdb.ingest.readers.base import BinaryReader, Format, TextReader, ZipReader
 from graphdb.schema.formats import GROUP, format_entry_points
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-Reader = TypeVar("Reader", TextReader, BinaryReader)
+Reader = TypeVar("Reader", TextReader, BinaryReader, ZipReader)
 
 
 @cache
@@ -29,11 +30,18 @@ def load_format(name: str) -> Format:
     return declared
 
 
+def load_formats(wanted_format: str | None = None) -> list[Format]:
+    return [load_format(name) for name in ([wanted_format] if wanted_format else format_entry_points())]
+
+
 def readers_of(sort: type[Reader], wanted_format: str | None) -> list[Reader]:
     """The readers of one format, or of all. Formats that share a parser share a reader, listed once."""
-    names = format_entry_points() if wanted_format is None else [wanted_format]
-    readers = (reader for name in names for reader in load_format(name).readers)
+    readers = (reader for declared in load_formats(wanted_format) for reader in declared.readers)
     return list(dict.fromkeys(reader for reader in readers if isinstance(reader, sort)))
+
+
+def formats_without_binding(names: Iterable[str]) -> set[str]:
+    return {name for name in names if name in format_entry_points() and load_format(name).rebind is None}
 
 
 def _broken(entry: EntryPoint, cause: str) -> Error:

@@ -1,44 +1,73 @@
-"""An analysed model as rows of the tables, with every id counted from 0."""
+"""An analysed model as rows of the tables, given column by column, with every id counted from 0."""
 
 import json
 import math
-from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphdb import ir
 from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.ir import LARGEST_BIGINT
-from graphdb.schema.kinds import FAMILY_OF
 
-Row = tuple[Any, ...]
+Columns = dict[str, list[Any]]
 
 _MODEL_ID = 0
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=str).encode
 
 
-def model_rows(analysis: Analysis) -> dict[str, list[Row]]:
-    """Rows by table, in the order of its columns. What depends on the file or the database is None."""
-    scopes = _Scopes()
+def model_row(analysis: Analysis) -> dict[str, Any]:
+    """The columns of `model` that depend neither on the file nor on the database."""
+    model, totals = analysis.model, analysis.totals
     return {
-        "model": [_model_row(analysis)],
-        "graph": [(b.id, _MODEL_ID, b.graph.name, b.owner and b.owner.id, b.depth) for b in analysis.blocks],
-        "node": [_node_row(op, scopes.id_of(op.scope) if op.scope else None) for op in analysis.ops],
-        "scope": scopes.rows,
-        "tensor": [_tensor_row(tensor, analysis.unpacked) for tensor in analysis.tensors],
-        "edge": [(edge_id, _MODEL_ID, *edge) for edge_id, edge in enumerate(_edges(analysis))],
-        "flow": [
-            (flow_id, _MODEL_ID, f.tensor.op.id, f.reader.id, f.tensor.id, f.port, f.position, f.operand)
-            for flow_id, f in enumerate(analysis.flows)
-        ],
-        "note": [(_MODEL_ID, *note) for note in analysis.model.notes],
+        "model_id": _MODEL_ID,
+        "format": model.format,
+        "line": model.line,
+        "producer": model.producer,
+        "schedule": "stated" if model.order in (ir.Order.LISTED, ir.Order.NUMBERED) else "derived",
+        "tags": _json(model.tags),
+        "attrs": _json(model.attrs) if model.attrs else None,
+        "steps": totals.steps,
+        "parameters": _bigint(totals.parameters),
+        "macs": _bigint(totals.macs),
+        "peak_bytes": totals.peak_bytes,
+        "peak_step": totals.peak_step,
+        "unsized_tensors": totals.unsized_tensors,
+        "uncosted_ops": totals.uncosted_ops,
+    }
+
+
+def table_columns(analysis: Analysis) -> dict[str, Columns]:
+    """The other tables by name, without those in which the model has no rows."""
+    scopes = _Scopes()
+    tables = {
+        "graph": _graphs(analysis),
+        "node": _nodes(analysis.ops, scopes),
+        "scope": scopes.columns,
+        "tensor": _tensors(analysis),
+        "edge": _edges(analysis),
+        "flow": _flows(analysis),
+        "note": {name: [getattr(note, name) for note in analysis.model.notes] for name in ir.Note._fields},
+    }
+    lengths = {name: len(next(iter(columns.values()))) for name, columns in tables.items()}
+    return {name: tables[name] | {"model_id": [_MODEL_ID] * rows} for name, rows in lengths.items() if rows}
+
+
+def _graphs(analysis: Analysis) -> Columns:
+    blocks = analysis.blocks
+    return {
+        "graph_id": [block.id for block in blocks],
+        "name": [block.graph.name for block in blocks],
+        "owner_id": [block.owner and block.owner.id for block in blocks],
+        "depth": [block.depth for block in blocks],
     }
 
 
 class _Scopes:
+    """Gives each path an id, and gathers the rows of `scope` on the way."""
+
     def __init__(self) -> None:
-        self.rows: list[Row] = []
-        self._by_path: dict[ir.ScopePath, int | None] = {}
+        self.columns: Columns = {c: [] for c in ("scope_id", "parent_id", "name", "module", "path", "depth")}
+        self._by_path: dict[ir.ScopePath, int | None] = {(): None}
         self._by_parent_and_name: dict[tuple[int | None, str], int] = {}
 
     def id_of(self, path: ir.ScopePath) -> int | None:
@@ -50,43 +79,36 @@ class _Scopes:
         return self._by_path[path]
 
     def _child(self, parent_id: int | None, level: ir.ScopeLevel, depth: int) -> int:
-        scope_id = self._by_parent_and_name.setdefault((parent_id, level.name), len(self.rows))
-        is_new = scope_id == len(self.rows)
-        if is_new or level.module:  # a weight's name may have made the scope before its class was seen
-            path = level.name if parent_id is None else f"{self.rows[parent_id][5]}/{level.name}"
-            self.rows[scope_id : scope_id + 1] = [(scope_id, _MODEL_ID, parent_id, *level, path, depth)]
+        paths = self.columns["path"]
+        scope_id = self._by_parent_and_name.setdefault((parent_id, level.name), len(paths))
+        if scope_id == len(paths):
+            path = level.name if parent_id is None else f"{paths[parent_id]}/{level.name}"
+            row = {"scope_id": scope_id, "parent_id": parent_id, "path": path, "depth": depth}
+            for column, value in (row | level._asdict()).items():
+                self.columns[column].append(value)
+        elif level.module:  # a weight's name may have made the scope before its class was seen
+            self.columns["module"][scope_id] = level.module
         return scope_id
 
 
-def _model_row(analysis: Analysis) -> Row:
-    model, totals = analysis.model, analysis.totals
-    name = source = digest = ingested_at = reader_version = None
-    return (
-        _MODEL_ID,
-        name,
-        model.format,
-        source,
-        model.line,
-        digest,
-        model.producer,
-        "stated" if model.order in (ir.Order.LISTED, ir.Order.NUMBERED) else "derived",
-        _json(model.tags),
-        _json(model.attrs) if model.attrs else None,
-        ingested_at,
-        reader_version,
-        totals.steps,
-        _bigint(totals.parameters),
-        _bigint(totals.macs),
-        totals.peak_bytes,
-        totals.peak_step,
-        totals.unsized_tensors,
-        totals.uncosted_ops,
-        None,
-        None,
-    )
+def _nodes(ops: list[Op], scopes: _Scopes) -> Columns:
+    return {
+        "node_id": [op.id for op in ops],
+        "graph_id": [op.block.id for op in ops],
+        "scope_id": [scopes.id_of(op.scope) for op in ops],
+        "name": [op.node.name for op in ops],
+        "op": [op.node.op for op in ops],
+        "kind": [op.kind for op in ops],
+        "family": [op.family for op in ops],
+        "phase": [op.phase for op in ops],
+        "step": [op.step for op in ops],
+        "macs": [op.macs and _bigint(op.macs) for op in ops],
+        "attrs": [_node_attributes(op) for op in ops],
+        "line": [op.node.line for op in ops],
+    }
 
 
-def _node_row(op: Op, scope_id: int | None) -> Row:
+def _node_attributes(op: Op) -> str | None:
     node = op.node
     attrs = dict(op.attributes) if op.attributes else {}
     if node.opset is not None:
@@ -98,60 +120,59 @@ def _node_row(op: Op, scope_id: int | None) -> Row:
         attrs["raw"] = inline | (node.raw or {})
     elif node.raw:
         attrs["raw"] = node.raw
-    return (
-        op.id,
-        _MODEL_ID,
-        op.block.id,
-        scope_id,
-        node.name,
-        node.op,
-        op.kind,
-        FAMILY_OF[op.kind],
-        op.phase,
-        op.step,
-        op.macs and _bigint(op.macs),
-        _json(attrs) if attrs else None,
-        node.line,
-    )
+    return _json(attrs) if attrs else None
 
 
-def _tensor_row(tensor: Tensor, unpacked: Mapping[Tensor, int | None]) -> Row:
-    op, value, first, last = tensor.op, tensor.value, tensor.first_step, tensor.last_step
-    shape, elements, size, attrs = _type_columns(tensor.type)
-    if tensor in unpacked:
-        elements = _bigint(unpacked[tensor])
-    if value.raw:
-        attrs = _json(_type_attributes(tensor.type) | {"raw": value.raw})
-    return (
-        tensor.id,
-        _MODEL_ID,
-        op.block.id,
-        op.id,
-        tensor.port,
-        value.name,
-        tensor.role,
-        tensor.type.dtype,
-        shape,
-        elements,
-        size if value.bytes is None else _bigint(value.bytes),
-        tensor.type.device,
-        tensor.returned,
-        tensor.alias_of and tensor.alias_of.id,
-        first,
-        tensor.last_use,
-        last,
-        last - first if first is not None and last is not None and tensor.is_transient else None,
-        None if last is None else op.block.steps[last].id,
-        attrs,
-    )
+def _tensors(analysis: Analysis) -> Columns:
+    tensors, unpacked = analysis.tensors, analysis.unpacked
+    typed = [(tensor, _stored_type(tensor.type)) for tensor in tensors]
+    return {
+        "tensor_id": [t.id for t in tensors],
+        "graph_id": [t.op.block.id for t in tensors],
+        "node_id": [t.op.id for t in tensors],
+        "port": [t.port for t in tensors],
+        "name": [t.value.name for t in tensors],
+        "role": [t.role for t in tensors],
+        "dtype": [t.type.dtype for t in tensors],
+        "shape": [stored.shape for _, stored in typed],
+        "elements": [_bigint(unpacked[t]) if t in unpacked else stored.elements for t, stored in typed],
+        "bytes": [stored.bytes if t.value.bytes is None else _bigint(t.value.bytes) for t, stored in typed],
+        "device": [t.type.device for t in tensors],
+        "returned": [t.returned for t in tensors],
+        "alias_of": [t.alias_of and t.alias_of.id for t in tensors],
+        "first_step": [t.first_step for t in tensors],
+        "last_use": [t.last_use for t in tensors],
+        "last_step": [t.last_step for t in tensors],
+        "lifetime": [_lifetime(t) for t in tensors],
+        "kept_by": [None if t.last_step is None else t.op.block.steps[t.last_step].id for t in tensors],
+        "attrs": [_with_raw(t) if t.value.raw else stored.attrs for t, stored in typed],
+    }
+
+
+def _lifetime(tensor: Tensor) -> int | None:
+    first, last = tensor.first_step, tensor.last_step
+    return last - first if first is not None and last is not None and tensor.is_transient else None
+
+
+def _with_raw(tensor: Tensor) -> str:
+    return _json(_type_attributes(tensor.type) | {"raw": tensor.value.raw})
+
+
+class _StoredType(NamedTuple):
+    shape: ir.Shape | None
+    elements: int | None
+    bytes: int | None
+    attrs: str | None
 
 
 @lru_cache(maxsize=4096)
-def _type_columns(type: ir.TensorType) -> tuple[ir.Shape | None, int | None, int | None, str | None]:
+def _stored_type(type: ir.TensorType) -> _StoredType:
     shape = type.shape and tuple(map(_bigint, type.shape))
     type = type._replace(shape=shape)
     attributes = _type_attributes(type)
-    return shape, _bigint(type.elements), _bigint(type.bytes), _json(attributes) if attributes else None
+    return _StoredType(
+        shape, _bigint(type.elements), _bigint(type.bytes), _json(attributes) if attributes else None
+    )
 
 
 def _type_attributes(type: ir.TensorType) -> dict[str, Any]:
@@ -161,14 +182,37 @@ def _type_attributes(type: ir.TensorType) -> dict[str, Any]:
     return attributes
 
 
-def _edges(analysis: Analysis) -> Iterator[Row]:
+def _edges(analysis: Analysis) -> Columns:
+    """A control edge has no `Use`."""
     op_of, tensor_of = analysis.op_of, analysis.tensor_of
+    edges: list[tuple[ir.Node, Op, ir.Use | None]] = []
     for op in analysis.ops:
-        for value, port, _, _ in op.node.inputs:
-            tensor = tensor_of.get(value)
-            yield op_of[value.producer].id, op.id, tensor and tensor.id, value.port, port, "data"
-        for source in op.node.after:
-            yield op_of[source].id, op.id, None, None, None, "control"
+        edges += [(use.value.producer, op, use) for use in op.node.inputs]
+        if op.node.after:
+            edges += [(source, op, None) for source in op.node.after]
+    tensors = [use and tensor_of.get(use.value) for _, _, use in edges]
+    return {
+        "edge_id": list(range(len(edges))),
+        "src_id": [op_of[source].id for source, _, _ in edges],
+        "dst_id": [reader.id for _, reader, _ in edges],
+        "tensor_id": [tensor and tensor.id for tensor in tensors],
+        "src_port": [use and use.value.port for _, _, use in edges],
+        "dst_port": [use and use.port for _, _, use in edges],
+        "kind": ["data" if use else "control" for _, _, use in edges],
+    }
+
+
+def _flows(analysis: Analysis) -> Columns:
+    flows = analysis.flows
+    return {
+        "flow_id": list(range(len(flows))),
+        "src_id": [flow.tensor.op.id for flow in flows],
+        "dst_id": [flow.reader.id for flow in flows],
+        "tensor_id": [flow.tensor.id for flow in flows],
+        "dst_port": [flow.port for flow in flows],
+        "position": [flow.position for flow in flows],
+        "operand": [flow.operand for flow in flows],
+    }
 
 
 def _bigint(count: int | None) -> int | None:

@@ -1,4 +1,4 @@
-"""An ingest from end to end: find the files, pass over the unchanged ones, read and commit the others."""
+"""An ingest from end to end: find the files, pass over the unchanged ones, convert and commit the others."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -6,16 +6,18 @@ from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 from graphdb.errors import DumpError, Error
-from graphdb.ingest.commit.ledger import Entry, at_stake, is_unchanged, models_with_warnings, read_ledger
+from graphdb.ingest.bindings import Bindable
+from graphdb.ingest.commit import ledger
 from graphdb.ingest.commit.naming import folders_needed
 from graphdb.ingest.files.find import Finder, InputFile
 from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.registry import formats_without_binding, load_formats
 from graphdb.ingest.summary import IngestSummary, Progress
 from graphdb.schema.formats import format_entry_points
 from graphdb.store.remove import delete_models
 from graphdb.store.store import Store
 
-Ledger = Mapping[str, Sequence[Entry]]
+Entries = Mapping[str, Sequence[ledger.Entry]]  # by the key of their file
 
 
 def ingest(
@@ -35,76 +37,106 @@ def ingest(
         raise Error(f"A name can be given to one file only, and there are {len(files):,}.")
     store.prepare_to_write()
     with store.cursor() as cursor:
-        ledger = read_ledger(cursor, None if options.prune else [file.key for file in files])
-        refused = models_with_warnings(cursor) if options.strict else set()
+        stored = ledger.read_ledger(cursor, None if options.prune else [file.key for file in files])
+        refused = ledger.models_with_warnings(cursor) if options.strict else set()
     store.release()
 
-    summary = IngestSummary(failures=finder.failures)
+    run = _Run(store, files, options, IngestSummary(failures=finder.failures))
     if options.prune:
-        summary.removed = _prune(store, ledger, finder, files)
-    known = {file.key: at_stake(ledger.get(file.key, ()), options.name) for file in files}
-    stale = []
+        run.summary.removed = _prune(store, stored, finder, files)
     for file in files:
-        entries = known[file.key]
-        if is_unchanged(file, entries, options) and refused.isdisjoint(e.model_id for e in entries):
-            summary.unchanged += [entry.name for entry in entries]
+        run.consider(file, ledger.replaceable_models(stored.get(file.key, ()), options), refused)
+    run.convert_and_commit(progress or (lambda _: None))
+    if options.tags and run.summary.unchanged:
+        _add_tags(store, run.summary.unchanged, options.tags)
+    return run.summary
+
+
+class _Run:
+    def __init__(
+        self, store: Store, files: Sequence[InputFile], options: IngestOptions, summary: IngestSummary
+    ) -> None:
+        self.summary = summary
+        self._store = store
+        self._files = files
+        self._options = options
+        self._stale: list[tuple[InputFile, IngestOptions]] = []
+        self._known_keys: set[str] = set()
+        self._bindable = Bindable()  # in the models seen so far
+        self._formats: set[str] = set()
+
+    def consider(self, file: InputFile, entries: Sequence[ledger.Entry], refused: set[int]) -> None:
+        """Count the file as unchanged, or note that it has to be read."""
+        options = ledger.options_for(entries, self._options)
+        if entries:
+            self._known_keys.add(file.key)
+        if ledger.is_unchanged(file, entries, options) and refused.isdisjoint(e.model_id for e in entries):
+            self.summary.unchanged += [entry.name for entry in entries]
+            self._bindable.add(ledger.bindable_in(entries))
+            self._formats.update(entry.format for entry in entries)
         else:
-            stale.append(file)
-    if stale:
-        _read_and_write(store, files, stale, known, options, summary, progress or (lambda _: None))
-    if options.tags and summary.unchanged:
-        _add_tags(store, summary.unchanged, options.tags)
-    return summary
+            self._stale.append((file, options))
 
+    def convert_and_commit(self, progress: Callable[[Progress], None]) -> None:
+        if not self._stale:
+            self._check_binding()
+            return
+        # Imported here, since a run that finds nothing changed needs neither the passes nor Arrow.
+        from graphdb.ingest.commit.merge import ConvertedFile
+        from graphdb.ingest.commit.writer import Writer
+        from graphdb.ingest.workers.dispatch import convert_files
 
-def _read_and_write(
-    store: Store,
-    files: Sequence[InputFile],
-    stale: Sequence[InputFile],
-    known: Ledger,
-    options: IngestOptions,
-    summary: IngestSummary,
-    progress: Callable[[Progress], None],
-) -> None:
-    # Imported here, since a run that finds nothing changed needs neither the readers nor Arrow.
-    from graphdb.ingest.commit.merge import ReadFile
-    from graphdb.ingest.commit.writer import Writer
-    from graphdb.ingest.workers.dispatch import read_files
+        load_formats(self._options.reader)  # a broken plug-in is one error, not a failure of every file
+        summary, total = self.summary, len(self._files)
+        folders = folders_needed(PurePosixPath(file.source) for file in self._files)
+        writer = Writer(self._store, self._options, summary)
+        done = total - len(self._stale)
+        progress(Progress(done, total, len(summary.failures)))
+        with closing(convert_files(self._stale, self._options)) as outcomes:
+            for (file, options), outcome in zip(self._stale, outcomes, strict=True):
+                summary.failures += outcome.failures
+                if outcome.members or outcome.failures:
+                    summary.skipped += outcome.skipped
+                elif file.named or file.key in self._known_keys:
+                    summary.failures.append(_no_dump(file, options))
+                else:
+                    summary.skipped += 1
+                for model in outcome.models:
+                    self._bindable.add(model.bindable)
+                    self._formats.add(model.row["format"])
+                converted = ConvertedFile(file, options, outcome, folders[PurePosixPath(file.source)])
+                # A mistyped --dim should change nothing, so commits wait until its name has been seen.
+                writer.add(converted, may_wait=not self._bindable.has_all(self._options.binding))
+                done += 1
+                progress(Progress(done, total, len(summary.failures)))
+        self._check_binding()
+        writer.flush()
 
-    folders = folders_needed(PurePosixPath(file.source) for file in files)
-    writer = Writer(store, options, summary)
-    done = len(files) - len(stale)
-    progress(Progress(done, len(files), len(summary.failures)))
-    with closing(read_files(stale, options)) as outcomes:
-        for file, outcome in zip(stale, outcomes, strict=True):
-            summary.failures += outcome.failures
-            if outcome.members or outcome.failures:
-                summary.skipped += outcome.skipped
-            elif file.named or known[file.key]:
-                summary.failures.append(_no_dump(file, options))
-            else:
-                summary.skipped += 1
-            writer.add(ReadFile(file, outcome, folders[PurePosixPath(file.source)]))
-            done += 1
-            progress(Progress(done, len(files), len(summary.failures)))
-    writer.flush()
+    def _check_binding(self) -> None:
+        try:
+            self._bindable.check(self._options.binding, formats_without_binding(self._formats))
+        except Error as error:
+            if not self.summary.failures:
+                raise
+            if self._formats:  # a file that failed may have had the name, so its failure must show too
+                self.summary.failures.append(DumpError(f"among the files that loaded: {error}"))
 
 
 def _no_dump(file: InputFile, options: IngestOptions) -> DumpError:
-    formats = options.reader or ", ".join(format_entry_points())
     if file.size == 0:
         return DumpError("no dump found: it is empty", source=file.source)
+    formats = options.reader or ", ".join(format_entry_points())
     return DumpError(f"no dump found (looked for {formats})", source=file.source)
 
 
-def _prune(store: Store, ledger: Ledger, finder: Finder, files: Sequence[InputFile]) -> list[str]:
+def _prune(store: Store, stored: Entries, finder: Finder, files: Sequence[InputFile]) -> list[str]:
     """Remove the models whose files were in the places searched, and are gone."""
-    missing = ledger.keys() - {file.key for file in files}
+    missing = stored.keys() - {file.key for file in files}
     gone = [key for key in missing if finder.covers(Path(key)) and _is_gone(Path(key))]
     if not gone:
         return []
     with store.transaction() as connection:
-        entries = read_ledger(connection, gone).values()
+        entries = ledger.read_ledger(connection, gone).values()
         return delete_models(connection, [entry.model_id for of_file in entries for entry in of_file])
 
 

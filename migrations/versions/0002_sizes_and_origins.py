@@ -15,6 +15,7 @@ def upgrade() -> None:
     op.add_column("graphdb_origin", sa.Column("siblings", sa.JSON))
     op.add_column("graphdb_origin", sa.Column("vocabulary", sa.String))
     op.add_column("graphdb_origin", sa.Column("binding", sa.JSON))
+    op.add_column("graphdb_origin", sa.Column("bindable", sa.JSON))
     op.create_table(
         "graphdb_weightless",
         sa.Column("model_id", sa.BigInteger, nullable=False),

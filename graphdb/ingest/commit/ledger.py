@@ -1,14 +1,23 @@
-"""What the database remembers of the files that it has read."""
+"""What the database remembers of the files that it has read, and whether one must be read again."""
 
 import json
+import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import duckdb
 
+from graphdb.ingest.bindings import Bindable, from_record
 from graphdb.ingest.files.find import InputFile, digest_of
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.version import READER_VERSION
+from graphdb.ingest.registry import load_format
+from graphdb.ir import Binding
+from graphdb.schema.formats import format_entry_points
+
+# Raise this when a change to the passes, or to what is done before any reader, gives other rows for the
+# same file. Every file is then read again. A change to one reader raises the version of its `Format`.
+ANALYSIS_VERSION = 2
 
 
 class Entry(NamedTuple):
@@ -17,7 +26,9 @@ class Entry(NamedTuple):
     path: str
     model_id: int
     name: str
+    format: str
     source: str
+    line: int | None
     digest: str
     reader_version: int
     tags: str
@@ -29,14 +40,35 @@ class Entry(NamedTuple):
     stamp: str | None
     reader: str | None
     dump_tags: str
+    analysis_version: int | None
+    formats: str | None
+    siblings: str | None
+    vocabulary: str | None
+    binding: str | None
+    bindable: str | None
 
-    def read_alike(self, options: IngestOptions) -> bool:
-        """Whether reading the same bytes again would give the same rows."""
-        return self.reader_version >= READER_VERSION and options.reader in (None, self.reader)
+    def bound(self) -> Binding:
+        return from_record(json.loads(self.binding or "{}"))
 
     def user_tags(self) -> dict[str, str]:
         from_dump = json.loads(self.dump_tags)
         return {key: value for key, value in json.loads(self.tags).items() if from_dump.get(key) != value}
+
+    def has_older_reader(self) -> bool:
+        """A model of a plug-in that is gone stays as it is."""
+        if self.format not in format_entry_points():
+            return False
+        is_older = self.reader_version < load_format(self.format).version
+        return is_older or (self.analysis_version or 0) < ANALYSIS_VERSION
+
+    def predates_a_format(self) -> bool:
+        """Whether a format has been installed since, of which the file may hold dumps too."""
+        return self.formats is not None and not format_entry_points().keys() <= set(self.formats.split())
+
+    def is_read_alike(self, options: IngestOptions) -> bool:
+        """Whether the same bytes would give the same rows, at the same binding."""
+        same_options = options.reader in (None, self.reader) and options.vocabulary == self.vocabulary
+        return same_options and not self.has_older_reader()
 
 
 def read_ledger(
@@ -53,35 +85,83 @@ def read_ledger(
     return ledger
 
 
-def at_stake(entries: Sequence[Entry], name: str | None) -> list[Entry]:
-    """Those of a file's models that reading it again stands to replace.
+def replaceable_models(entries: Sequence[Entry], options: IngestOptions) -> list[Entry]:
+    """Those of a file's models that reading it again would replace.
 
     A file ingested under a new --name is kept beside what it held before: `before`, then `after`.
+    Without a name, new sizes do not replace a binding that the user has stored under one.
     """
-    if name is None:
-        matching = [entry for entry in entries if entry.given_name is None] or entries
+    if options.name is not None:
+        matching = [entry for entry in entries if options.name in (entry.given_name, entry.stem)]
     else:
-        matching = [entry for entry in entries if name in (entry.given_name, entry.stem)]
+        matching = [entry for entry in entries if entry.given_name is None]
+        if not matching:
+            matching = [entry for entry in entries if not _is_bound_otherwise(entry, options.binding)]
     if not matching:
         return []
     latest = max(matching, key=lambda entry: entry.model_id)
     return [entry for entry in entries if entry.given_name == latest.given_name]
 
 
+def _is_bound_otherwise(entry: Entry, binding: Binding) -> bool:
+    asked = bindable_in([entry]).part_of(binding)
+    return bool(asked and entry.bound() and asked != entry.bound())
+
+
+def bindable_in(entries: Sequence[Entry]) -> Bindable:
+    names = Bindable()
+    for entry in entries:
+        names.add(Bindable.from_json(entry.bindable))
+    return names
+
+
+def bound_in(entries: Sequence[Entry]) -> Binding:
+    return from_record({k: v for entry in entries for k, v in json.loads(entry.binding or "{}").items()})
+
+
+def options_for(entries: Sequence[Entry], options: IngestOptions) -> IngestOptions:
+    """A known file keeps its vocabulary and its binding, unless the user gives it others."""
+    if not entries:
+        return options
+    kept = bound_in(entries)
+    return replace(
+        options,
+        vocabulary=entries[0].vocabulary if options.vocabulary is None else options.vocabulary,
+        binding=kept if kept and not bindable_in(entries).part_of(options.binding) else options.binding,
+    )
+
+
 def is_unchanged(file: InputFile, entries: Sequence[Entry], options: IngestOptions) -> bool:
     """Whether the database has all of the file's models, as they would be read now."""
-    if not entries or not all(
-        entry.file_models == len(entries) and entry.size == file.size and entry.read_alike(options)
-        for entry in entries
-    ):
+    if not entries or bindable_in(entries).part_of(options.binding) != bound_in(entries):
         return False
+    for entry in entries:
+        if entry.file_models != len(entries) or entry.size != file.size:
+            return False
+        if not entry.is_read_alike(options) or entry.predates_a_format():
+            return False
+    return _has_same_bytes(file, entries) and _has_same_siblings(file, entries[0], options)
+
+
+def _has_same_bytes(file: InputFile, entries: Sequence[Entry]) -> bool:
     if file.stamp is not None and all(entry.stamp == file.stamp for entry in entries):
         return True
     try:
         with file.open() as stream:
+            if entries[0].source == file.source and zipfile.is_zipfile(stream):
+                return False  # a saved model, which is quicker to read than to hash with its weights
             return {entry.digest for entry in entries} == {digest_of(stream)}
     except OSError:
         return False  # reading it will report the cause
+
+
+def _has_same_siblings(file: InputFile, entry: Entry, options: IngestOptions) -> bool:
+    if entry.siblings is None:
+        return True
+    from graphdb.ingest.files.siblings import SiblingRead, are_unchanged
+
+    reads = [SiblingRead(*read) for read in json.loads(entry.siblings)]
+    return are_unchanged(file.path.parent, reads, options.byte_limit)
 
 
 def models_with_warnings(cursor: duckdb.DuckDBPyConnection) -> set[int]:

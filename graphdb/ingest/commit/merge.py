@@ -4,49 +4,55 @@ It is decided inside the transaction, since another ingest may have landed since
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
 from graphdb.errors import DumpError
-from graphdb.ingest.commit.ledger import Entry, at_stake, read_ledger
-from graphdb.ingest.commit.naming import Names, model_name, wishes_for
-from graphdb.ingest.convert import Outcome, ReadMember, ReadModel
+from graphdb.ingest.bindings import as_record
+from graphdb.ingest.commit.ledger import ANALYSIS_VERSION, Entry, bound_in, read_ledger, replaceable_models
+from graphdb.ingest.commit.naming import Names, name_candidates
+from graphdb.ingest.commit.pairing import pair
+from graphdb.ingest.convert import ConvertedMember, ConvertedModel, Outcome
 from graphdb.ingest.files.find import InputFile, as_text
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.summary import IngestSummary
-from graphdb.ingest.version import READER_VERSION
+from graphdb.schema.formats import format_entry_points
 from graphdb.schema.tables import MODEL, ORIGIN
-from graphdb.store.append import ModelRows, append_models, pack
+from graphdb.store.append import ModelRows, append_models, pack_row
 from graphdb.store.remove import delete_models
 
+# What may differ in the origin of a model that was read again and found the same.
+_REFRESHED = ("file_models", "size", "stamp", "formats", "position")
 
-class ReadFile(NamedTuple):
+
+class ConvertedFile(NamedTuple):
     file: InputFile
+    options: IngestOptions  # with which it was read
     outcome: Outcome
     folders: int  # how many parent folders tell it from the other files of this run
 
 
 def merge(
-    connection: duckdb.DuckDBPyConnection, files: Sequence[ReadFile], options: IngestOptions
+    connection: duckdb.DuckDBPyConnection, files: Sequence[ConvertedFile], options: IngestOptions
 ) -> IngestSummary:
     """Write the files' models, and tell what became of them."""
-    ledger = read_ledger(connection, [read.file.key for read in files])
-    changes = _Changes(options, _names_in_use(connection))
-    for read in files:
+    ledger = read_ledger(connection, [converted.file.key for converted in files])
+    changes = _Changes(_names_in_use(connection))
+    for converted in files:
         try:
-            changes.add_file(read, at_stake(ledger.get(read.file.key, ()), options.name))
+            changes.add_file(converted, replaceable_models(ledger.get(converted.file.key, ()), options))
         except DumpError as error:
             changes.summary.failures.append(error)
     delete_models(connection, changes.outdated)
     append_models(connection, changes.models)
-    for values in changes.confirmed:
-        connection.execute(
-            "UPDATE graphdb_origin SET file_models = ?, size = ?, stamp = ? WHERE model_id = ?", values
-        )
+    refresh = f"UPDATE {ORIGIN.name} SET {', '.join(f'{c} = ?' for c in _REFRESHED)} WHERE model_id = ?"
+    for model_id, origin in changes.confirmed.items():
+        connection.execute(refresh, [*(origin[column] for column in _REFRESHED), model_id])
     return changes.summary
 
 
@@ -54,69 +60,73 @@ def _names_in_use(connection: duckdb.DuckDBPyConnection) -> Names:
     rows = connection.execute(
         "SELECT name, stem, source FROM model LEFT JOIN graphdb_origin USING (model_id)"
     )
-    return Names({name: source for *names, source in rows.fetchall() for name in names if name})
+    return Names(rows.fetchall())
 
 
 class _Changes:
     """What one transaction is to do."""
 
-    def __init__(self, options: IngestOptions, names: Names) -> None:
+    def __init__(self, names: Names) -> None:
         self.summary = IngestSummary()
         self.models: list[ModelRows] = []
         self.outdated: list[int] = []
-        self.confirmed: list[tuple[object, ...]] = []  # models that were read again, and found the same
-        self._options = options
+        self.confirmed: dict[int, dict[str, Any]] = {}  # the origins of models that were found the same
         self._names = names
         self._now = datetime.now(UTC).replace(tzinfo=None)
 
-    def add_file(self, read: ReadFile, entries: Sequence[Entry]) -> None:
-        file, outcome, _ = read
-        given = entries[0].given_name if entries else self._options.name
-        stems = self._stems(read, entries, given)
-        old = {(entry.source, entry.position): entry for entry in entries}
-        origin = {
-            "model_id": 0,
-            "path": file.key,
-            "given_name": given,
-            "file_models": None if outcome.failures else len(outcome.models),
-            "size": file.size,
-            "stamp": file.stamp,
+    def add_file(self, converted: ConvertedFile, entries: Sequence[Entry]) -> None:
+        _, options, outcome, _ = converted
+        given = entries[0].given_name if entries else options.name
+        stems = self._stems(converted, entries, given)
+        of_file = _origin_of_file(converted) | {"given_name": given}
+        # One graph of a log can take its sizes from the inputs of another.
+        is_bound_alike = as_record(bound_in(entries)) == {
+            name: size for model in outcome.models for name, size in as_record(model.bound).items()
         }
+        of_source = defaultdict(list)
+        for entry in entries:
+            of_source[entry.source].append(entry)
+        unpaired = {entry.model_id: entry for entry in entries}
         for member in outcome.members.values():
+            paired = pair(member.models, of_source[member.source], options)
             for position, model in enumerate(member.models):
-                entry = old.pop((member.source, position), None)
-                if entry and entry.digest == outcome.digest and entry.read_alike(self._options):
-                    self.summary.unchanged.append(entry.name)
-                    self.confirmed.append((origin["file_models"], file.size, file.stamp, entry.model_id))
+                origin = of_file | {"stem": stems[member.source], "position": position}
+                if old := paired.get(position):
+                    del unpaired[old.model_id]
+                if old and is_bound_alike and _is_same(old, converted, origin):
+                    self.summary.unchanged.append(old.name)
+                    self.confirmed[old.model_id] = origin
                     continue
-                stem = stems[member.source]
-                name = self._replace(entry) if entry else self._add(stem, position, member)
+                name = self._replace(old) if old else self._add(stems[member.source], position, member)
                 # A dump that is new in a known file gets the tags that the user gave the file.
-                kept_tags = (entry or entries[0]).user_tags() if entries else {}
+                kept_tags = (old or entries[0]).user_tags() if entries else {}
                 row = {"name": name, "source": member.source, "digest": outcome.digest}
-                self._write(model, row, {**origin, "stem": stem, "position": position}, kept_tags)
-        self._remove(old.values(), outcome.failures)
+                self._write(model, row, origin, {**kept_tags, **options.tags})
+        self._remove(unpaired.values(), outcome.failures)
 
     def _remove(self, entries: Iterable[Entry], failures: Sequence[DumpError]) -> None:
-        """Remove the models that their file no longer holds, but not those of a member that failed."""
+        """Remove the models that their file no longer holds.
+
+        Those of a member that failed stay, and so do those of a plug-in that is not installed to find them.
+        """
         broken = tuple(f"{failure.source}!" for failure in failures)
         for entry in entries:
-            if not f"{entry.source}!".startswith(broken):
+            if not f"{entry.source}!".startswith(broken) and entry.format in format_entry_points():
                 self.outdated.append(entry.model_id)
                 self.summary.removed.append(entry.name)
 
-    def _stems(self, read: ReadFile, entries: Sequence[Entry], given: str | None) -> dict[str, str]:
+    def _stems(self, converted: ConvertedFile, entries: Sequence[Entry], given: str | None) -> dict[str, str]:
         """For each source, the name of its models less their number. One that has a stem keeps it."""
         stems = {entry.source: entry.stem for entry in entries}
-        members = read.outcome.members
+        members = converted.outcome.members
         if given is not None and not entries and not self._names.is_free(given):
             cause = f"the name '{given}' is taken. Choose another, or remove that model first"
-            raise DumpError(cause, source=read.file.source)
-        path = PurePosixPath(as_text(read.file.path))
-        wishes = wishes_for(path, read.folders, [member.name for member in members.values()], given)
-        for source, wish in zip(members, wishes, strict=True):
+            raise DumpError(cause, source=converted.file.source)
+        path = PurePosixPath(as_text(converted.file.path))
+        candidates = name_candidates(path, converted.folders, [m.name for m in members.values()], given)
+        for source, candidate in zip(members, candidates, strict=True):
             if source not in stems:
-                stems[source] = self._names.take_stem(wish, source)
+                stems[source] = self._names.take_stem(candidate, source)
         return stems
 
     def _replace(self, entry: Entry) -> str:
@@ -124,21 +134,44 @@ class _Changes:
         self.summary.replaced.append(entry.name)
         return entry.name
 
-    def _add(self, stem: str, position: int, member: ReadMember) -> str:
-        name = model_name(stem, position, len(member.models))
-        if name != stem:
-            name = self._names.take(name, member.source)
+    def _add(self, stem: str, position: int, member: ConvertedMember) -> str:
+        is_alone = len(member.models) == 1 and not self._names.is_model(stem)
+        name = stem if is_alone else self._names.take_numbered(stem, position + 1, member.source)
         self.summary.added.append(name)
         return name
 
     def _write(
-        self, model: ReadModel, row: dict[str, str], origin: dict[str, object], kept_tags: Mapping[str, str]
+        self, model: ConvertedModel, row: dict[str, str], origin: dict[str, Any], user_tags: Mapping[str, str]
     ) -> None:
-        dump_tags = model.row["tags"]
-        tags = json.dumps({**json.loads(dump_tags), **kept_tags, **self._options.tags}, ensure_ascii=False)
-        own = {**model.row, **row, "tags": tags, "ingested_at": self._now, "reader_version": READER_VERSION}
-        origin |= {"reader": self._options.reader, "dump_tags": dump_tags}
-        self.models.append(
-            {MODEL.name: pack(MODEL.name, [own]), ORIGIN.name: pack(ORIGIN.name, [origin]), **model.packed}
-        )
+        tags = json.dumps({**json.loads(model.row["tags"]), **user_tags}, ensure_ascii=False)
+        own = model.row | row | {"tags": tags, "ingested_at": self._now}
+        origin = origin | {
+            "dump_tags": model.row["tags"],
+            "binding": json.dumps(as_record(model.bound)) if model.bound else None,
+            "bindable": model.bindable.to_json(),
+        }
+        packed = {MODEL.name: pack_row(MODEL.name, own), ORIGIN.name: pack_row(ORIGIN.name, origin)}
+        self.models.append(packed | model.packed)
         self.summary.warnings += model.warnings
+
+
+def _origin_of_file(converted: ConvertedFile) -> dict[str, Any]:
+    file, options, outcome, _ = converted
+    is_binary_dump = file.source in outcome.members and outcome.models[0].row["line"] is None
+    return {
+        "model_id": 0,
+        "path": file.key,
+        "file_models": None if outcome.failures else len(outcome.models),
+        "size": file.size,
+        "stamp": file.stamp,
+        "reader": options.reader,
+        "analysis_version": ANALYSIS_VERSION,
+        "formats": None if options.reader or is_binary_dump else " ".join(format_entry_points()),
+        "siblings": json.dumps(outcome.siblings) if outcome.siblings else None,
+        "vocabulary": options.vocabulary,
+    }
+
+
+def _is_same(entry: Entry, converted: ConvertedFile, origin: Mapping[str, Any]) -> bool:
+    same_bytes = entry.digest == converted.outcome.digest and entry.siblings == origin["siblings"]
+    return same_bytes and entry.is_read_alike(converted.options)

@@ -6,7 +6,7 @@ from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-COMPRESSION_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
+from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
 
 
 def stem_of(path: PurePosixPath) -> str:
@@ -30,38 +30,43 @@ def folders_needed(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, int]:
     return defaultdict(int, needed)
 
 
-class Wish(NamedTuple):
+class NamingPath(NamedTuple):
     """What to name a file's models after: a path, with at least this many of its folders."""
 
     path: PurePosixPath
     folders: int
 
 
-def wishes_for(
+def name_candidates(
     path: PurePosixPath, folders: int, members: Sequence[str | None], given: str | None
-) -> list[Wish | str]:
-    """A wish for each member of an archive, or for the one nameless member of any other file."""
+) -> list[NamingPath | str]:
+    """For each member of an archive, or for a plain file: the given name, or the path to take one from."""
     if given is not None and len(members) == 1:
         return [given]
     inner = [PurePosixPath(member.lstrip("/")) for member in members if member is not None]
     if not inner:
-        return [Wish(path, folders)]
+        return [NamingPath(path, folders)]
     # An archive counts as a folder. Its name is left out, unless it is given or needs its own folders.
     if given is not None:
-        return [Wish(given / member, len((given / member).parts)) for member in inner]
+        return [NamingPath(given / member, len((given / member).parts)) for member in inner]
     archive, needed = path.parent / stem_of(path), folders_needed(inner)
-    return [Wish(archive / m, len(m.parts) + folders if folders else needed[m]) for m in inner]
-
-
-def model_name(stem: str, position: int, models: int) -> str:
-    return stem if models == 1 else f"{stem}#{position + 1}"
+    return [NamingPath(archive / m, len(m.parts) + folders if folders else needed[m]) for m in inner]
 
 
 class Names:
     """The names and stems in use in a database, each with the source that has it."""
 
-    def __init__(self, sources: dict[str, str]) -> None:
-        self._sources = sources
+    def __init__(self, models: Iterable[tuple[str, str | None, str]]) -> None:
+        """Each model comes as its name, stem and source."""
+        self._sources: dict[str, str] = {}
+        self._models: set[str] = set()
+        for name, stem, source in models:
+            self._sources[name] = self._sources[stem or name] = source
+            self._models.add(name)
+
+    def is_model(self, name: str) -> bool:
+        """Whether a model had this name before the run, as opposed to having it as its stem."""
+        return name in self._models
 
     def is_free(self, name: str) -> bool:
         return name not in self._sources
@@ -72,16 +77,20 @@ class Names:
         self._sources[free] = source
         return free
 
-    def take_stem(self, wish: Wish | str, source: str) -> str:
-        """Reserve the shortest free stem that meets the wish."""
-        if isinstance(wish, str):
-            return self.take(wish, source)
-        folders = [part for part in wish.path.parent.parts if part != "/"]
-        for depth in range(min(wish.folders, len(folders)), len(folders) + 1):
+    def take_numbered(self, stem: str, number: int, source: str) -> str:
+        """Reserve `stem#number`, or if it is taken, the next free number."""
+        return self.take(next(filter(self.is_free, (f"{stem}#{n}" for n in count(number)))), source)
+
+    def take_stem(self, candidate: NamingPath | str, source: str) -> str:
+        """Reserve the shortest free stem that the candidate allows."""
+        if isinstance(candidate, str):
+            return self.take(candidate, source)
+        folders = [part for part in candidate.path.parent.parts if part != "/"]
+        for depth in range(min(candidate.folders, len(folders)), len(folders) + 1):
             lead = folders[len(folders) - depth :]
-            stem = "/".join([*lead, stem_of(wish.path)])
+            stem = "/".join([*lead, stem_of(candidate.path)])
             if stem in self._sources and _folder_of(self._sources[stem]) == _folder_of(source):
-                stem = "/".join([*lead, wish.path.name])  # no folder can tell neighbours apart
+                stem = "/".join([*lead, candidate.path.name])  # no folder can tell neighbours apart
             if self.is_free(stem):
                 break
         return self.take(stem, source)

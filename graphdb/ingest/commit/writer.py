@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import duckdb
 
 from graphdb.errors import DatabaseError, DumpError
-from graphdb.ingest.commit.merge import ReadFile, merge
+from graphdb.ingest.commit.merge import ConvertedFile, merge
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.summary import IngestSummary, add_to
 from graphdb.store.engine import first_line
@@ -26,17 +26,18 @@ class Writer:
         self._store = store
         self._options = options
         self._summary = summary
-        self._batch: list[ReadFile] = []
+        self._batch: list[ConvertedFile] = []
         self._bytes = 0
         self._last_took = 0.0
         self._due = time.monotonic() + BATCH_SECONDS
 
-    def add(self, read: ReadFile) -> None:
-        if read.outcome.members:
-            self._batch.append(read)
-            for model in read.outcome.models:
+    def add(self, converted: ConvertedFile, *, may_wait: bool = False) -> None:
+        """With `may_wait`, only a full batch is committed, however long it has been."""
+        if converted.outcome.members:
+            self._batch.append(converted)
+            for model in converted.outcome.models:
                 self._bytes += sum(len(rows.message) for rows in model.packed.values())
-        if self._bytes >= BATCH_BYTES or time.monotonic() >= self._due:
+        if self._bytes >= BATCH_BYTES or (time.monotonic() >= self._due and not may_wait):
             self.flush()
 
     def flush(self) -> None:
@@ -50,18 +51,18 @@ class Writer:
         self._last_took = ended - started
         self._due = ended + max(BATCH_SECONDS, _REST_PER_COMMIT * usual)
 
-    def _commit(self, batch: Sequence[ReadFile]) -> None:
+    def _commit(self, batch: Sequence[ConvertedFile]) -> None:
         try:
             with self._store.transaction() as connection:
                 merged = merge(connection, batch, self._options)
         except DatabaseError as error:
             if not isinstance(error.__cause__, _BAD_ROWS):
                 raise
-            self._find_culprit(batch, first_line(error.__cause__))
+            self._isolate_bad_file(batch, first_line(error.__cause__))
         else:
             add_to(self._summary, merged)
 
-    def _find_culprit(self, batch: Sequence[ReadFile], fault: str) -> None:
+    def _isolate_bad_file(self, batch: Sequence[ConvertedFile], fault: str) -> None:
         """Rows that the database refuses fail their own file, and no other."""
         if len(batch) == 1:
             cause = f"a bug in graphdb, please report it with this file ({fault[:200]})"

@@ -16,6 +16,7 @@ from graphdb.errors import DumpError
 from graphdb.ingest.options import IngestOptions
 
 STDIN = "<stdin>"
+COMPRESSION_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 
 # File times tick as slowly as every two seconds, so a file this fresh could change without showing it.
 _SETTLING_NS = 2 * 10**9
@@ -28,18 +29,19 @@ class InputFile(NamedTuple):
     named: bool  # by the user, not found in a folder or by a glob
     size: int
     stamp: str | None = None  # changes whenever the file does
-    content: bytes | None = None  # of a pipe, which can be read only once
+    content: bytes | None = None  # of a pipe, which can be read only once, or of a file sent to a cluster
 
-    def open(self) -> BinaryIO:
+    @property
+    def is_pipe(self) -> bool:
+        return self.key != self.source
+
+    def open(self) -> io.BufferedReader | io.BytesIO:
         return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
 
 
-def digest_of(stream: BinaryIO) -> str:
-    digest = hashlib.sha256()
+def digest_of(stream: io.BufferedReader | io.BytesIO) -> str:
     stream.seek(0)
-    while chunk := stream.read(1 << 20):
-        digest.update(chunk)
-    return digest.hexdigest()
+    return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 class Finder:
@@ -131,15 +133,13 @@ class Finder:
         yield InputFile(path, source, source, named, status.st_size, stamp)
 
     def _piped(self, pipe: BinaryIO, source: str) -> InputFile:
-        from graphdb.ingest.load import DEFAULT_MAX_BYTES
-
-        limit = self._options.max_bytes or DEFAULT_MAX_BYTES
+        limit = self._options.byte_limit
         content = bytearray()
         while chunk := pipe.read(1 << 20):
             content += chunk
             if len(content) > limit:
                 raise DumpError(f"more than {limit:,} bytes; --max-bytes raises the limit", source=source)
-        # What comes through a pipe next is another dump, not a new version of this one, unless named alike.
+        # Two dumps from a pipe are versions of one only if the user gives them the same name.
         key = f"pipe {self._options.name or hashlib.sha256(content).hexdigest()}"
         return InputFile(Path(source.strip("<>")), source, key, True, len(content), content=bytes(content))
 

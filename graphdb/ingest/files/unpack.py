@@ -1,60 +1,54 @@
-"""From a file to the plain files within it, through any layers of compression and archives."""
+"""Telling from its content whether a file is compressed or an archive, and opening it as such."""
 
 import io
-from collections.abc import Iterator
-from typing import IO, NamedTuple
+import json
+import re
+import tarfile
+import zipfile
+from typing import IO
 
-from graphdb.errors import DumpError
-from graphdb.ingest.compression import decompressed
-from graphdb.ingest.files import archives
-from graphdb.ingest.streams import Allowance, Stream, chunks_of
+from xopen import xopen
 
-MAX_LAYERS = 8
+from graphdb.ingest.files.archives import Tar, Zip
+from graphdb.ingest.files.streams import Unpacked, reporting_damage
 
-
-class Part(NamedTuple):
-    """A plain file, which must be read before the next is asked for, or why it could not be reached."""
-
-    name: str | None  # "inner.zip!dump.txt" within nested archives; None outside any
-    content: Stream | DumpError
-
-
-def unpack(file: IO[bytes], allowance: Allowance) -> Iterator[Part]:
-    """`allowance` is for what has to be unpacked only to get at the parts."""
-    size = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    return _parts(None, Stream(chunks_of(file), size), file, allowance, 0)
+_COMPRESSED = "compressed data"
+_SKIPPABLE_ZSTD_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with one, which xopen misses
+_SAMPLE_BYTES = 4096
+_ZIP_START = (b"PK\x03\x04", b"PK\x07\x08")
+_FIRST_MEMBER_IS_PICKLE = re.compile(rb"PK\x03\x04.{26}[^/]*/data\.pkl", re.DOTALL)
 
 
-def _parts(
-    name: str | None, stream: Stream, file: IO[bytes] | None, allowance: Allowance, layers: int
-) -> Iterator[Part]:
-    """`file` holds the same bytes as `stream`, if they are at hand in a form that can seek."""
-    try:
-        if layers > MAX_LAYERS:
-            raise DumpError(f"archives and compression are nested more than {MAX_LAYERS} deep")
-        if (inner := decompressed(stream)) is not None:
-            yield from _parts(name, inner, None, allowance, layers + 1)
-            return
-        empty = True
-        for member, inner in _members(stream, file, allowance):
-            empty = False
-            yield from _parts(
-                member if name is None else f"{name}!{member}", inner, None, allowance, layers + 1
-            )
-        if empty:
-            yield Part(name, stream)
-    except DumpError as error:
-        yield Part(name, error)
+def decompressed(file: IO[bytes], head: bytes) -> IO[bytes] | None:
+    """What the file expands to, or None if it is not compressed. Given a name, xopen would go by that."""
+    nameless = Unpacked(file, _COMPRESSED)
+    codec = "zst" if _SKIPPABLE_ZSTD_FRAME.match(head) else None
+    with reporting_damage(_COMPRESSED):
+        opened = xopen(nameless, "rb", threads=0, format=codec)  # type: ignore[call-overload]
+    return None if opened is nameless else io.BufferedReader(Unpacked(opened, _COMPRESSED))
 
 
-def _members(stream: Stream, file: IO[bytes] | None, allowance: Allowance) -> archives.Members:
-    head = stream.peek()
-    if archives.is_zip(head) and not archives.is_checkpoint(head):
-        return archives.zip_members(file or io.BytesIO(stream.read(allowance)))
-    if not archives.is_tar(head):
-        return iter(())
-    if file is None:
-        return archives.streamed_tar_members(stream, allowance)
-    file.seek(0)
-    return archives.tar_members(file)
+def archive_type(file: IO[bytes], head: bytes, *, on_disk: bool) -> type[Tar | Zip] | None:
+    # Weights may start with zeros, which are also an empty tar.
+    with reporting_damage(Tar.packing):
+        if any(head[: tarfile.BLOCKSIZE]) and tarfile.is_tarfile(io.BytesIO(head)):
+            return Tar
+    # A zip is told by its end, which a cut file lacks and a stream reaches only when all is unpacked.
+    if head.startswith(_ZIP_START) or (on_disk and zipfile.is_zipfile(file)):
+        return Zip
+    return None
+
+
+def is_checkpoint(head: bytes) -> bool:
+    """Whether this is what `torch.save` and `torch.jit.save` write: a zip that opens with a pickle."""
+    return bool(_FIRST_MEMBER_IS_PICKLE.match(head))
+
+
+def is_binary(head: bytes) -> bool:
+    return "\0" in head[:_SAMPLE_BYTES].decode(json.detect_encoding(head), "replace")
+
+
+def decode(data: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(data, [json.detect_encoding(data), "windows-1252", "latin-1"]).unicode_markup or ""

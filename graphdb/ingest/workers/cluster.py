@@ -8,10 +8,11 @@ from functools import partial
 from typing import Any, Self
 
 from graphdb.errors import Error, missing_extra
-from graphdb.ingest.convert import Outcome, failed, read_file
+from graphdb.ingest.convert import Outcome, failed, convert_file
 from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.version import READER_VERSION
+from graphdb.ingest.commit.ledger import ANALYSIS_VERSION
+from graphdb.ingest.registry import load_formats
 
 try:
     from distributed import Client, KilledWorker
@@ -26,9 +27,8 @@ _LARGEST_SENT = 256 * 1024**2
 
 
 class Cluster:
-    def __init__(self, address: str, options: IngestOptions) -> None:
+    def __init__(self, address: str) -> None:
         self._address = address
-        self._options = options
         with self._reporting():
             self._client = _connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
             # A cluster that grows on demand has no workers yet.
@@ -40,28 +40,28 @@ class Cluster:
     def __exit__(self, *exception: object) -> None:
         self._client.close()
 
-    def start(self, file: InputFile) -> Callable[[], Outcome]:
+    def start(self, file: InputFile, options: IngestOptions) -> Callable[[], Outcome]:
         if file.size > _LARGEST_SENT:
-            return partial(read_file, file, self._options)
+            return partial(convert_file, file, options)
         try:
             with file.open() as stream:
                 sent = file._replace(content=stream.read())
         except OSError as error:
             return partial(failed, file, error.strerror or str(error))
         # Scattered bytes would be lost with their worker. Inside the task, the scheduler can send them again.
-        task = partial(_read_remotely, sent, self._options, READER_VERSION)
+        task = partial(_convert_remotely, sent, options, _versions())
         with self._reporting(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             future = self._client.submit(task, pure=False)
-        return partial(self._outcome, file, future)
+        return partial(self._outcome, file, options, future)
 
-    def _outcome(self, file: InputFile, future: Any) -> Outcome:
+    def _outcome(self, file: InputFile, options: IngestOptions, future: Any) -> Outcome:
         with self._reporting():
             try:
-                outcome: Outcome = future.result()
+                outcome: Outcome | None = future.result()
             except KilledWorker:
                 return failed(file, "every worker of the cluster that tried to read it died")
-            return outcome
+        return outcome or convert_file(file, options)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -73,7 +73,16 @@ class Cluster:
             raise Error(f"Cannot use the Dask scheduler at {self._address}: {error}") from error
 
 
-def _read_remotely(file: InputFile, options: IngestOptions, reader_version: int) -> Outcome:
-    if reader_version != READER_VERSION:
-        raise Error("The cluster's workers have another release of graphdb. Install this one there.")
-    return read_file(file, options)
+def _versions() -> tuple[int, dict[str, int]]:
+    return ANALYSIS_VERSION, {declared.name: declared.version for declared in load_formats()}
+
+
+def _convert_remotely(file: InputFile, options: IngestOptions, versions: object) -> Outcome | None:
+    """None if a reader asks for a file beside the dump, which only the client has."""
+    if versions != _versions():
+        raise Error(
+            "The cluster's workers have another release of graphdb, or other plug-ins. Install the same there."
+        )
+    asked_for: list[str] = []
+    outcome = convert_file(file, options, open_beside=asked_for.append)
+    return None if asked_for else outcome

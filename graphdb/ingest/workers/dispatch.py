@@ -4,13 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 
-from graphdb.ingest.commit.naming import COMPRESSION_SUFFIXES
-from graphdb.ingest.convert import Outcome, read_file
-from graphdb.ingest.files.find import InputFile
+from graphdb.ingest.convert import Outcome, convert_file
+from graphdb.ingest.files.find import COMPRESSION_SUFFIXES, InputFile
 from graphdb.ingest.options import IngestOptions
 
-# Starts to read a file, and returns the function that waits for the outcome.
-Start = Callable[[InputFile], Callable[[], Outcome]]
+Task = tuple[InputFile, IngestOptions]  # a known file keeps some options of its own
+# Starts to convert a file, and returns the function that waits for the outcome.
+Start = Callable[[InputFile, IngestOptions], Callable[[], Outcome]]
 
 # Work is counted in bytes of text. With less than this, workers take longer to start than they save.
 WORTH_WORKERS = 4 * 1024**2
@@ -20,28 +20,28 @@ _COMPRESSION_RATIO = 15
 _WORK_AHEAD_PER_WORKER = 24 * 1024**2
 
 
-def read_files(files: Sequence[InputFile], options: IngestOptions) -> Generator[Outcome, None, None]:
+def convert_files(tasks: Sequence[Task], options: IngestOptions) -> Generator[Outcome, None, None]:
     """The outcomes in the order of the files, so that ids and names do not depend on who read them."""
-    jobs = min(options.jobs or _cores(), len(files))
+    jobs = min(options.jobs or _cores(), len(tasks))
     if options.scheduler is not None:
         from graphdb.ingest.workers.cluster import Cluster
 
-        with Cluster(options.scheduler, options) as cluster:
-            yield from _in_order(files, cluster.start, options.jobs or cluster.threads)
-    elif jobs > 1 and sum(map(_work, files)) >= WORTH_WORKERS:
+        with Cluster(options.scheduler) as cluster:
+            yield from _in_order(tasks, cluster.start, options.jobs or cluster.threads)
+    elif jobs > 1 and sum(_work(file) for file, _ in tasks) >= WORTH_WORKERS:
         from graphdb.ingest.workers.pool import Pool
 
-        with Pool(jobs, options) as pool:
-            yield from _in_order(files, pool.start, jobs)
+        with Pool(jobs) as pool:
+            yield from _in_order(tasks, pool.start, jobs)
     else:
-        yield from (read_file(file, options) for file in files)
+        yield from (convert_file(*task) for task in tasks)
 
 
-def _in_order(files: Sequence[InputFile], start: Start, workers: int) -> Iterator[Outcome]:
+def _in_order(tasks: Sequence[Task], start: Start, workers: int) -> Iterator[Outcome]:
     in_flight: deque[tuple[int, Callable[[], Outcome]]] = deque()
     work_ahead = 0
-    for file in files:
-        in_flight.append((_work(file), start(file)))
+    for file, options in tasks:
+        in_flight.append((_work(file), start(file, options)))
         work_ahead += _work(file)
         while len(in_flight) > workers and work_ahead > workers * _WORK_AHEAD_PER_WORKER:
             work, wait = in_flight.popleft()

@@ -4,6 +4,7 @@ The standard library's pool will not do. Forking is unsafe beside DuckDB's threa
 script again unless it has a main guard, and one worker that dies fails the files of all the others.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -17,17 +18,18 @@ from queue import SimpleQueue
 from typing import Self
 
 from graphdb.errors import Error
-from graphdb.ingest.convert import Outcome, failed, read_file
+from graphdb.ingest.convert import Outcome, failed, convert_file
 from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
-from graphdb.process import tune_process
+
+# A collection in the middle of a dump would trace its growing graph, and find nothing to free.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class Pool:
     """Each thread hands files to a process of its own, and starts another if that one dies."""
 
-    def __init__(self, size: int, options: IngestOptions) -> None:
-        self._options = options
+    def __init__(self, size: int) -> None:
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="graphdb-worker")
         self._workers: dict[int, _Worker] = {}
         self._changing = threading.Lock()
@@ -46,8 +48,8 @@ class Pool:
         for worker in self._workers.values():
             worker.close()
 
-    def start(self, file: InputFile) -> Callable[[], Outcome]:
-        return self._threads.submit(lambda: self._own_worker().read(file, self._options)).result
+    def start(self, file: InputFile, options: IngestOptions) -> Callable[[], Outcome]:
+        return self._threads.submit(lambda: self._own_worker().read(file, options)).result
 
     def _own_worker(self) -> "_Worker":
         thread = threading.get_ident()
@@ -85,7 +87,7 @@ class _Worker:
             self._process.stdin.flush()
             outcome: Outcome = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            return failed(file, f"the worker that was reading it {_fate(self._process.wait())}")
+            return failed(file, f"the worker that was reading it {_cause_of_death(self._process.wait())}")
         return outcome
 
     def is_alive(self) -> bool:
@@ -100,14 +102,15 @@ class _Worker:
         self._process.wait()
 
 
-def _fate(status: int) -> str:
+def _cause_of_death(status: int) -> str:
     if status == -signal.SIGKILL:
         return "was killed, perhaps for lack of memory"
     return f"died: {signal.strsignal(-status)}" if status < 0 else f"ended with status {status}"
 
 
 def _serve() -> None:
-    tune_process()
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -122,8 +125,9 @@ def _serve() -> None:
 
     threading.Thread(target=receive, daemon=True).start()
     while True:
-        pickle.dump(read_file(*requests.get()), replies, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(convert_file(*requests.get()), replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
+        gc.collect(0)  # frees the graphs of that file while they are still in the cache
 
 
 if __name__ == "__main__":

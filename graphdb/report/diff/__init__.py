@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphdb.collector import collector_paused
 from graphdb.display import counted
 from graphdb.report.diff.changes import Row, rows_of
 from graphdb.report.diff.items import items_of
@@ -39,7 +38,6 @@ class Diff:
         return bool(self.rows)
 
 
-@collector_paused()
 def diff(store: Store, before: ModelName, after: ModelName) -> Diff:
     with subject_of(store, before) as old, subject_of(store, after) as new:
         same_format = old.model["format"] == new.model["format"]

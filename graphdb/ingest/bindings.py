@@ -1,0 +1,96 @@
+"""Bindings as users give them and as the database records them, and the names that can be bound."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, Self
+
+from graphdb.errors import Error, did_you_mean
+from graphdb.ir import LARGEST_BIGINT, Binding
+
+_NAMES_SHOWN = 30
+
+
+def checked_binding(dims: Mapping[str, int] | None, shapes: Mapping[str, Sequence[int]] | None) -> Binding:
+    """The `dims` and `shapes` of the Python API."""
+    checked_shapes = {}
+    for name, shape in (shapes or {}).items():
+        if isinstance(shape, str | bytes) or not isinstance(shape, Iterable):
+            raise Error(f"The shape of '{name}' must be a list of sizes, not {shape!r}.")
+        checked_shapes[str(name)] = tuple(checked_size(name, size) for size in shape)
+    return Binding({str(name): checked_size(name, size) for name, size in (dims or {}).items()}, checked_shapes)
+
+
+def checked_size(name: str, size: object) -> int:
+    if isinstance(size, bool) or not isinstance(size, Integral) or not 0 <= int(size) <= LARGEST_BIGINT:
+        raise Error(f"A size of '{name}' must be a whole number from 0 to 2^63 - 1, not {size!r}.")
+    return int(size)
+
+
+def as_record(binding: Binding) -> dict[str, Any]:
+    """The form of `attrs.bound`: a number for each symbol, and a list for each input."""
+    return {**binding.dims, **{name: list(shape) for name, shape in binding.shapes.items()}}
+
+
+def from_record(record: Mapping[str, Any]) -> Binding:
+    return Binding(
+        {name: size for name, size in record.items() if not isinstance(size, list)},
+        {name: tuple(shape) for name, shape in record.items() if isinstance(shape, list)},
+    )
+
+
+@dataclass
+class Bindable:
+    """The names that --dim and --shape can have, in one model or in several. The dicts are ordered sets."""
+
+    symbols: dict[str, None] = field(default_factory=dict)
+    inputs: dict[str, None] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, text: str | None) -> Self:
+        return cls() if text is None else cls(*map(dict.fromkeys, json.loads(text)))
+
+    def to_json(self) -> str | None:
+        return json.dumps([list(self.symbols), list(self.inputs)]) if self.symbols or self.inputs else None
+
+    def add(self, other: "Bindable") -> None:
+        self.symbols |= other.symbols
+        self.inputs |= other.inputs
+
+    def part_of(self, binding: Binding) -> Binding:
+        """The sizes of `binding` whose names are among these."""
+        return Binding(
+            {name: size for name, size in binding.dims.items() if name in self.symbols},
+            {name: shape for name, shape in binding.shapes.items() if name in self.inputs},
+        )
+
+    def has_all(self, binding: Binding) -> bool:
+        return binding.dims.keys() <= self.symbols.keys() and binding.shapes.keys() <= self.inputs.keys()
+
+    def check(self, binding: Binding, formats_without_binding: Collection[str] = ()) -> None:
+        """Raise an error that lists the names there are, unless each name of `binding` is one of them."""
+        for noun, given, known in (
+            ("dimension", binding.dims, self.symbols),
+            ("input", binding.shapes, self.inputs),
+        ):
+            for name in given:
+                if name not in known:
+                    unknown = f"No model has {'an' if noun == 'input' else 'a'} {noun} named '{name}' to bind."
+                    raise Error(unknown + did_you_mean(name, known) + self._choices(formats_without_binding))
+
+    def _choices(self, formats_without_binding: Collection[str]) -> str:
+        text = f" --dim can name: {_listed(self.symbols)}." if self.symbols else ""
+        if self.inputs:
+            text += f" --shape can name: {_listed(self.inputs)}."
+        if formats_without_binding:
+            text += (
+                f" Sizes cannot be bound in the format {_listed(sorted(formats_without_binding))}: "
+                "write the dump again at the sizes that you want."
+            )
+        return text or " None has a dynamic size that can be bound."
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(list(names)[:_NAMES_SHOWN]) + more

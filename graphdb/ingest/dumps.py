@@ -1,0 +1,160 @@
+"""From an open file, through any layers of compression and archives, to the neutral graphs of its dumps."""
+
+import hashlib
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO, NamedTuple
+
+from graphdb.errors import DumpError
+from graphdb.ingest.files import unpack
+from graphdb.ingest.files.archives import Archive, Member, Zip, open_beside
+from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
+from graphdb.ingest.files.siblings import Siblings
+from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
+from graphdb.ingest.options import DEFAULT_MAX_BYTES, IngestOptions
+from graphdb.ingest.readers.base import BinaryReader, Source, TextReader, ZipReader, no_sibling
+from graphdb.ingest.registry import readers_of
+from graphdb.ingest.text.clean import clean
+from graphdb.ingest.text.split import split_dumps
+from graphdb.ir import Model
+
+MAX_LAYERS = 8
+
+# A text beyond the limit is refused if a dump starts within this much of it, and is otherwise no dump.
+_OVERSIZED_SAMPLE = 1024**2
+
+
+class Dumps(NamedTuple):
+    """What a file, or one member of an archive, held. With neither models nor an error it is no dump."""
+
+    name: str | None  # "inner.zip!dump.txt" within nested archives; None outside any
+    models: list[Model]
+    error: DumpError | None = None
+    digest: str | None = None  # of the members that a ZipReader read, which stands for the zip's own
+
+
+class _Layer(NamedTuple):
+    """A file on the way in: the outermost one, what it expands to, or a member of it."""
+
+    name: str | None
+    file: IO[bytes]
+    source: Source
+    size: int | None  # if it is known without unpacking the file
+    seeks_cheaply: bool
+    depth: int
+
+
+def read_dumps(
+    file: IO[bytes], options: IngestOptions, name: str = "", siblings: Siblings | None = None
+) -> Iterator[Dumps]:
+    """Read a seekable file. Bad content never raises: it comes back as the error of the file or member."""
+    reading = _Reading(options)
+    size = file.seek(0, io.SEEK_END)
+    return reading.visit(_Layer(None, file, reading.source(name, siblings), size, True, depth=0))
+
+
+class _Reading:
+    def __init__(self, options: IngestOptions) -> None:
+        self._options = options
+        self._dump_bytes = Allowance(options.byte_limit)
+        # What is only passed over, such as weights in a .tar.gz, has a limit of its own, against bombs.
+        self._spooled_bytes = Allowance(max(options.byte_limit, DEFAULT_MAX_BYTES))
+
+    def source(self, path: str, siblings: Siblings | None) -> Source:
+        name = PurePosixPath(path)
+        return Source(
+            name.stem if name.suffix.lower() in COMPRESSION_SUFFIXES else name.name,
+            self._options.reader,
+            self._options.binding,
+            siblings.read if siblings else no_sibling,
+        )
+
+    def visit(self, layer: _Layer) -> Iterator[Dumps]:
+        try:
+            yield from self._open(layer)
+        except DumpError as error:
+            yield Dumps(layer.name, [], error)
+
+    def _open(self, layer: _Layer) -> Iterator[Dumps]:
+        if layer.depth > MAX_LAYERS:
+            raise DumpError(f"archives and compression are nested more than {MAX_LAYERS} deep")
+        head = head_of(layer.file)
+        # Binary readers come before archives, since a TFLite file may have a zip at its end.
+        binary_readers = readers_of(BinaryReader, self._options.reader)
+        if inner := unpack.decompressed(layer.file, head):
+            expanded = layer._replace(file=inner, size=None, seeks_cheaply=False, depth=layer.depth + 1)
+            yield from self._open(expanded)
+        elif reader := next((reader for reader in binary_readers if reader.recognise(head)), None):
+            yield Dumps(layer.name, list(reader.read(self._content(layer), layer.source)))
+        elif unpack.is_checkpoint(head):
+            yield Dumps(layer.name, [])
+        elif archive_type := unpack.archive_type(layer.file, head, on_disk=layer.depth == 0):
+            layer.file.seek(0)
+            with ExitStack() as stack:
+                file = layer.file
+                if not layer.seeks_cheaply:
+                    file = stack.enter_context(io.BufferedReader(Spool(file, self._spooled_bytes)))
+                yield from self._read_archive(layer, archive_type(file))
+        else:
+            yield Dumps(layer.name, [] if unpack.is_binary(head) else self._read_text(layer))
+
+    def _content(self, layer: _Layer) -> bytes:
+        self._dump_bytes.check(layer.size or 0)
+        layer.file.seek(0)
+        return self._dump_bytes.read(layer.file)
+
+    def _read_text(self, layer: _Layer) -> list[Model]:
+        readers = readers_of(TextReader, self._options.reader)
+        try:
+            text = clean(unpack.decode(self._content(layer)))
+        except TooLarge as too_large:
+            sample = clean(unpack.decode(head_of(layer.file, _OVERSIZED_SAMPLE)))
+            try:
+                if not any(split_dumps(sample, readers, Source())):
+                    return []
+            except DumpError:
+                pass  # the sample cuts a dump short
+            raise too_large from None
+        return list(split_dumps(text, readers, layer.source))
+
+    def _read_archive(self, layer: _Layer, archive: Archive) -> Iterator[Dumps]:
+        if isinstance(archive, Zip):
+            for reader in readers_of(ZipReader, self._options.reader):
+                if reader.recognise(archive.by_name.keys()):
+                    yield self._read_saved_model(layer, archive, reader)
+                    return
+        is_empty = True
+        for member in archive:
+            is_empty = False
+            yield from self._visit_member(layer, archive, member)
+        if is_empty:
+            yield Dumps(layer.name, [])
+
+    def _visit_member(self, layer: _Layer, archive: Archive, member: Member) -> Iterator[Dumps]:
+        name = member.name if layer.name is None else f"{layer.name}!{member.name}"
+        try:
+            file = archive.open(member)
+        except DumpError as error:
+            yield Dumps(name, [], error)
+            return
+        with closing(Siblings(partial(open_beside, archive, member), self._dump_bytes)) as siblings:
+            source = self.source(member.name, siblings)
+            yield from self.visit(
+                _Layer(name, file, source, member.size, archive.seeks_cheaply, layer.depth + 1)
+            )
+
+    def _read_saved_model(self, layer: _Layer, archive: Zip, reader: ZipReader) -> Dumps:
+        digest = hashlib.sha256()
+
+        def read_member(name: str) -> bytes:
+            member = archive.by_name[name]
+            self._dump_bytes.check(member.size)
+            data = self._dump_bytes.read(archive.open(member))
+            digest.update(data)
+            return data
+
+        models = reader.read(archive.by_name.keys(), read_member, layer.source)
+        return Dumps(layer.name, list(models), digest=digest.hexdigest())

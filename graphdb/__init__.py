@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from graphdb.export.summary import ExportSummary
     from graphdb.ingest.summary import DumpWarning, IngestSummary, Progress
     from graphdb.report.diff import Diff
+    from graphdb.report.draw.picture import Picture
     from graphdb.report.memory import Memory
     from graphdb.report.overview import Overview
 
@@ -26,6 +27,7 @@ __all__ = [
     "IngestSummary",
     "Memory",
     "Overview",
+    "Picture",
     "Progress",
     "QueryError",
     "Result",
@@ -40,6 +42,7 @@ _HOMES = {
     "IngestSummary": "ingest.summary",
     "Memory": "report.memory",
     "Overview": "report.overview",
+    "Picture": "report.draw.picture",
     "Progress": "ingest.summary",
 }
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,12 +17,17 @@ from graphdb.store.store import Store
 if TYPE_CHECKING:
     from graphdb.export.summary import ExportSummary
     from graphdb.ingest.summary import IngestSummary, Progress
+    from graphdb.query.saved import SavedQuery
     from graphdb.report.diff import Diff
+    from graphdb.report.draw.picture import Picture
     from graphdb.report.memory import Memory
     from graphdb.report.overview import Overview
+    from graphdb.report.subject import Subject
 
 StrPath = str | os.PathLike[str]
 Globs = str | Sequence[str] | None  # names of models, or globs of them; None for all
+Dims = Mapping[str, int] | None  # sizes of dynamic dimensions, by symbol
+Shapes = Mapping[str, Sequence[int]] | None  # by the name of an input
 
 
 def connect(path: StrPath | None = None) -> Database:
@@ -63,9 +69,13 @@ class Database:
         max_bytes: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[Progress], None] | None = None,
+        vocabulary: StrPath | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
     ) -> IngestSummary:
         """Load the dumps in files, folders and globs. The keywords are the options of `graphdb ingest`."""
-        from graphdb.ingest.options import IngestOptions
+        from graphdb.ingest.bindings import checked_binding
+        from graphdb.ingest.options import IngestOptions, read_vocabulary
         from graphdb.ingest.run import ingest
 
         options = IngestOptions(
@@ -79,6 +89,8 @@ class Database:
             prune=prune,
             max_bytes=max_bytes,
             scheduler=scheduler,
+            vocabulary=None if vocabulary is None else read_vocabulary(Path(vocabulary)),
+            binding=checked_binding(dims, shapes),
         )
         return ingest(self._store, _many(paths), options, progress)
 
@@ -88,6 +100,10 @@ class Database:
 
         return remove_models(self._store, _many(models))
 
+    def upgrade(self) -> bool:
+        """Bring a file of an older release up to this one's schema, and return whether it was older."""
+        return self._store.upgrade()
+
     def query(
         self,
         text: str,
@@ -96,17 +112,24 @@ class Database:
         models: Globs = None,
         tags: Mapping[str, str] | None = None,
         timeout: float | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
     ) -> Result:
-        """Answer a query, over all models or those that match a glob in `models` and have all `tags`."""
+        """Answer a query, over all models or those that match a glob in `models` and have all `tags`.
+
+        Here and below, `dims` and `shapes` ask dynamic models at those sizes, and change nothing stored.
+        """
         from graphdb.query.run import run_query
 
+        if dims or shapes:
+            return self._at(dims, shapes, models, tags).query(text, params, timeout=timeout)
         cursor = self._store.cursor()
         model_ids = select_models(cursor, _globs(models), tags)
         return run_query(cursor, text, params or {}, model_ids, timeout, self._store.memo(cursor))
 
     def explain(
         self,
-        text: str,
+        text: str | SavedQuery,
         params: Mapping[str, Any] | None = None,
         *,
         models: Globs = None,
@@ -115,23 +138,30 @@ class Database:
         """The SQL that `query` would run, with the values written in."""
         from graphdb.query.run import explain_query
 
+        if not isinstance(text, str):
+            params = text.checked(params or {}, partial(self.query, models=models, tags=tags))
+            text = text.text
         with self._store.cursor() as cursor:
             return explain_query(cursor, text, params or {}, select_models(cursor, _globs(models), tags))
 
     def run(
         self,
-        name: StrPath,
+        name: StrPath | SavedQuery,
         params: Mapping[str, Any] | None = None,
         *,
         models: Globs = None,
         tags: Mapping[str, str] | None = None,
         timeout: float | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
     ) -> Result:
         """Answer a saved query: one of `saved_queries()`, or a file of your own."""
         from graphdb.query.saved import find_query
 
+        saved = find_query(os.fspath(name)) if isinstance(name, str | os.PathLike) else name
+        if dims or shapes:
+            return self._at(dims, shapes, models, tags).run(saved, params, timeout=timeout)
         ask = partial(self.query, models=models, tags=tags, timeout=timeout)
-        saved = find_query(os.fspath(name))
         return ask(saved.text, saved.checked(params or {}, ask))
 
     def saved_queries(self) -> Result:
@@ -142,7 +172,7 @@ class Database:
 
     def schema(self) -> Result:
         """The words that queries can use, with the attribute keys and tags that occur in this database."""
-        from graphdb.query.glossary import glossary
+        from graphdb.query.run import glossary
 
         with self._store.cursor() as cursor:
             return glossary(cursor)
@@ -153,36 +183,97 @@ class Database:
         params: Mapping[str, Any] | Sequence[Any] | None = None,
         *,
         timeout: float | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
     ) -> Result:
         """Answer one read-only SQL statement."""
         from graphdb.store.user_sql import run_sql
 
+        if dims or shapes:
+            return self._at(dims, shapes).sql(text, params, timeout=timeout)
         return run_sql(self._store, text, params, timeout)
 
-    def models(self, models: Globs = None, *, tags: Mapping[str, str] | None = None) -> Result:
+    def models(
+        self,
+        models: Globs = None,
+        *,
+        tags: Mapping[str, str] | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
+    ) -> Result:
         """The models and their totals, by name."""
         from graphdb.report.listing import list_models
 
+        if dims or shapes:
+            return self._at(dims, shapes, models, tags).models()
         cursor = self._store.cursor()
         return list_models(cursor, select_models(cursor, _globs(models), tags))
 
-    def show(self, model: StrPath) -> Overview:
+    def show(self, model: StrPath, *, dims: Dims = None, shapes: Shapes = None) -> Overview:
         """The totals, ops, modules and notes of a model. Here and below, a model is a name or a dump file."""
         from graphdb.report.overview import overview
 
-        return overview(self._store, model)
+        with self._subjects([model], dims, shapes) as [subject]:
+            return overview(subject)
 
-    def memory(self, model: StrPath) -> Memory:
+    def memory(self, model: StrPath, *, dims: Dims = None, shapes: Shapes = None) -> Memory:
         """The memory peak of a model, and the tensors that make it up."""
         from graphdb.report.memory import memory
 
-        return memory(self._store, model)
+        with self._subjects([model], dims, shapes) as [subject]:
+            return memory(subject)
 
-    def diff(self, before: StrPath, after: StrPath) -> Diff:
+    def fit(
+        self,
+        model: StrPath,
+        *,
+        dims: Mapping[str, int | Iterable[int]] | None = None,
+        shapes: Shapes = None,
+        budget: int | str | None = None,
+        largest: str | None = None,
+        plot: StrPath | None = None,
+    ) -> Result:
+        """The memory that a model needs, with a row for each combination of `dims`."""
+        from graphdb.ingest.bindings import checked_binding, checked_sweep
+        from graphdb.ingest.locate import at_sizes, locate
+        from graphdb.report import fit
+        from graphdb.report.subject import subject_of
+
+        sweep, limit = checked_sweep(dims), None if budget is None else fit.parse_budget(budget)
+        located = locate(self._store, os.fspath(model))
+
+        def model_at(sizes: Mapping[str, int]) -> AbstractContextManager[Subject]:
+            [bound] = at_sizes([located], checked_binding(sizes, shapes))
+            return subject_of(*bound)
+
+        result = fit.fit(model_at, sweep, limit, largest)
+        if plot is not None:
+            fit.plot(located.name, result, limit, Path(plot))
+        return result
+
+    def diff(self, before: StrPath, after: StrPath, *, dims: Dims = None, shapes: Shapes = None) -> Diff:
         """The nodes that were added, removed or changed, matched by structure."""
         from graphdb.report.diff import diff
 
-        return diff(self._store, before, after)
+        with self._subjects([before, after], dims, shapes) as subjects:
+            return diff(*subjects)
+
+    def picture(
+        self,
+        model: StrPath,
+        *,
+        match: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        scope: str | None = None,
+        depth: int | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
+    ) -> Picture:
+        """What `draw` would show, as frames, boxes and arrows with the ids of their nodes and tensors."""
+        from graphdb.report.draw import View, picture_of
+
+        with self._subjects([model], dims, shapes) as [subject]:
+            return picture_of(subject, View(match, params, scope, depth))
 
     def draw(
         self,
@@ -193,11 +284,14 @@ class Database:
         params: Mapping[str, Any] | None = None,
         scope: str | None = None,
         depth: int | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
     ) -> list[str]:
         """Draw a model, one scope of it, or what a query matches. Return what the picture leaves out."""
-        from graphdb.report.draw import draw
+        from graphdb.report.draw import View, draw
 
-        return draw(self._store, model, Path(to), match=match, params=params, scope=scope, depth=depth)
+        with self._subjects([model], dims, shapes) as [subject]:
+            return draw(subject, View(match, params, scope, depth), Path(to))
 
     def export(
         self,
@@ -213,6 +307,31 @@ class Database:
         with self._store.cursor() as cursor:
             model_ids = select_models(cursor, _globs(models), tags)
         return export(self._store, os.fspath(target), model_ids, schema)
+
+    def _at(
+        self, dims: Dims, shapes: Shapes, models: Globs = None, tags: Mapping[str, str] | None = None
+    ) -> Database:
+        """A temporary database of the chosen models at other sizes. It lasts as long as its results do."""
+        from graphdb.ingest.bindings import checked_binding
+        from graphdb.ingest.rebind import check_names, rebound
+
+        binding = checked_binding(dims, shapes)
+        with self._store.cursor() as cursor:
+            model_ids = select_models(cursor, _globs(models), tags)
+        check_names([(self._store, model_ids)], binding)
+        temporary = Database()
+        temporary._store = rebound(self._store, model_ids, binding)
+        return temporary
+
+    @contextmanager
+    def _subjects(self, models: Sequence[StrPath], dims: Dims, shapes: Shapes) -> Iterator[list[Subject]]:
+        from graphdb.ingest.bindings import checked_binding
+        from graphdb.ingest.locate import locate_all
+        from graphdb.report.subject import subject_of
+
+        located = locate_all(self._store, _many(models), checked_binding(dims, shapes))
+        with ExitStack() as stack:
+            yield [stack.enter_context(subject_of(*model)) for model in located]
 
 
 def _globs(models: Globs) -> tuple[str, ...]:

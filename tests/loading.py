@@ -5,12 +5,33 @@ import io
 from hypothesis import strategies as st
 
 from graphdb.analysis.analyse import analyse
-from graphdb.ingest.load import load
-from graphdb.ingest.rows import model_rows
+from graphdb.analysis.vocabulary import Vocabulary
+from graphdb.ingest.dumps import read_dumps
+from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.registry import load_format
+from graphdb.ingest.rows import model_row, table_columns
 
 
-def members(data, **options):
-    return list(load(io.BytesIO(data.encode() if isinstance(data, str) else data), **options))
+def members(data, wanted_format=None, **options):
+    file = io.BytesIO(data.encode() if isinstance(data, str) else data)
+    return list(read_dumps(file, IngestOptions(reader=wanted_format, **options)))
+
+
+def model_rows(model):
+    """By table, each row as a dict."""
+    analysis = analyse(model, Vocabulary(load_format(model.format).vocabulary))
+    tables = {
+        table: [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        for table, columns in table_columns(analysis).items()
+    }
+    return {
+        "model": [model_row(analysis)],
+        "scope": [],
+        "tensor": [],
+        "edge": [],
+        "flow": [],
+        "note": [],
+    } | tables
 
 
 def models(data, **options):
@@ -34,7 +55,7 @@ def rows(data, line_of=lambda line: line):
             for node in graph.nodes:
                 node.line = node.line and line_of(node.line)
                 graphs += node.bodies
-    return [model_rows(analyse(model)) for model in found]
+    return [model_rows(model) for model in found]
 
 
 def read_bytes(data):
@@ -46,7 +67,7 @@ def assert_loads_or_is_refused(data):
     """Any exception is a fault: a refusal comes back as a member's error."""
     for member in members(data):
         for model in member.models:
-            assert model_rows(analyse(model))["node"]
+            assert model_rows(model)["node"]
 
 
 @st.composite

@@ -11,8 +11,8 @@ import typer
 
 from graphdb import __version__
 from graphdb.cli.printing import say
-from graphdb.errors import Error
 from graphdb.cli.process import tune_process
+from graphdb.errors import Error
 
 # Each command is the function of its name in this module of graphdb.cli.
 COMMANDS = {
@@ -24,8 +24,10 @@ COMMANDS = {
     "models": "models",
     "show": "models",
     "remove": "ingest",
+    "upgrade": "upgrade",
     "schema": "schema",
     "memory": "memory",
+    "fit": "fit",
     "diff": "diff",
     "draw": "draw",
     "export": "export",

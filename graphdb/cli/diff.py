@@ -16,6 +16,8 @@ def diff(
     before: Annotated[str, typer.Argument(metavar="BEFORE", help=reporting.MODEL_HELP)],
     after: Annotated[str, typer.Argument(metavar="AFTER", help="The model to compare it with.")],
     exit_code: options.ExitCode = False,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -25,7 +27,7 @@ def diff(
     graphdb diff examples/unet-openvino.xml examples/unet-openvino-int8.xml
     """
     with connect(db) as database:
-        report = database.diff(before, after)
+        report = database.diff(before, after, **options.sizes(dim, shape))
     if output is Output.TABLE:
         _print_diff(report)
     else:

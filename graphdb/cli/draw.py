@@ -28,6 +28,8 @@ def draw(
         int | None,
         typer.Option(min=1, metavar="N", help="Fold the modules of level N. Default: what is readable."),
     ] = None,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Draw a model, one module of it, or what a query matches.
@@ -37,9 +39,9 @@ def draw(
     """
     if match is not None and scope is not None:
         raise typer.BadParameter("give --match or --scope, not both")
-    params = options.parameters(param)
+    params, sizes = options.parameters(param), options.sizes(dim, shape)
     with connect(db) as database, _font_warnings_dropped():
-        omissions = database.draw(model, to, match=match, params=params, scope=scope, depth=depth)
+        omissions = database.draw(model, to, match=match, params=params, scope=scope, depth=depth, **sizes)
     reporting.say_caveats(omissions)
 
 

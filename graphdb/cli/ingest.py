@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -49,6 +50,11 @@ def ingest(
         int | None, _option("--max-bytes", "The most that a file may unpack to. Default: 2 GiB.", "N", 1)
     ] = None,
     scheduler: Annotated[str | None, _option("--scheduler", "Read on this Dask cluster.", "ADDRESS")] = None,
+    vocabulary: Annotated[
+        Path | None, _option("--vocabulary", "A TOML file that gives kinds to ops of your own.", "FILE")
+    ] = None,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: Annotated[
         SummaryFormat, typer.Option("--output", "-o", help="json prints the summary on standard output.")
     ] = SummaryFormat.TEXT,
@@ -59,7 +65,7 @@ def ingest(
     \b
     graphdb ingest examples/ --tag run=nightly
     """
-    tags = options.key_values(tag, "--tag")
+    tags, sizes = options.key_values(tag, "--tag"), options.sizes(dim, shape)
     _check_usage(reader, name, tags)
     with connect(db) as database, showing_progress() as progress:
         summary = database.ingest(
@@ -75,10 +81,12 @@ def ingest(
             max_bytes=max_bytes,
             scheduler=scheduler,
             progress=progress,
+            vocabulary=vocabulary,
+            **sizes,
         )
     if output is SummaryFormat.JSON:
         print_json(_as_json(summary))
-    _tell(summary)
+    _print_summary(summary)
     if summary.failures:
         raise typer.Exit(1)
 
@@ -113,7 +121,7 @@ def _as_json(summary: IngestSummary) -> dict[str, Any]:
     return {**vars(summary), "failures": places(summary.failures), "warnings": places(summary.warnings)}
 
 
-def _tell(summary: IngestSummary) -> None:
+def _print_summary(summary: IngestSummary) -> None:
     for warning in summary.warnings[:_WARNINGS_SHOWN]:
         say(f"warning: {printable(str(warning))}")
     if len(summary.warnings) > _WARNINGS_SHOWN:

@@ -12,6 +12,7 @@ from graphdb.database import connect
 from graphdb.display import counted, format_bytes
 from graphdb.report.labels import format_shape
 from graphdb.report.memory import Memory
+from graphdb.report.planner import PLANNER_FIGURES, planner_name
 
 _TENSORS_SHOWN = 25
 
@@ -21,6 +22,8 @@ def memory(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also plot live bytes and lifetimes: .svg or .png.")
     ] = None,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -30,7 +33,7 @@ def memory(
     graphdb memory examples/resnet-training-somas.ir --plot memory.png
     """
     with connect(db) as database:
-        report = database.memory(model)
+        report = database.memory(model, **options.sizes(dim, shape))
     if plot:
         report.plot(plot)
     if output is Output.TABLE:
@@ -52,12 +55,11 @@ def _print_peak(report: Memory) -> None:
         facts.append(("At step", f"{report.peak_step:,} of 0 to {last:,}: {op}", []))
         facts.append(("Counts", "activations and workspaces; not inputs, weights or padding", []))
     reporting.print_facts(facts)
-    if report.lower_bound is not None:
-        arena = (
-            "not planned yet in this dump" if report.arena_bytes is None else exact_size(report.arena_bytes)
-        )
-        print("\nMindSpore's own figures, of padded sizes:")
-        reporting.print_facts([("Lower bound", exact_size(report.lower_bound), ()), ("Arena", arena, ())])
+    if report.planner:
+        print(f"\n{planner_name(report.planner)}'s own figures, of padded sizes:")
+        sizes = {PLANNER_FIGURES[key]: exact_size(size) for key, size in report.planner.items()}
+        sizes.setdefault(PLANNER_FIGURES["arena_bytes"], "not planned yet in this dump")
+        reporting.print_facts((title, size, ()) for title, size in sizes.items())
 
 
 def _print_tensors(report: Memory) -> None:
@@ -77,7 +79,7 @@ def _print_tensors(report: Memory) -> None:
 
 def _cells(tensor: dict[str, Any], peak: int) -> dict[str, Any]:
     size, shape = tensor["bytes"], tensor["shape"]
-    described = (tensor["dtype"] or "") + ("" if shape is None else format_shape(shape))
+    described = (tensor["dtype"] or "") + ("" if shape is None else format_shape(shape, tensor["dims"]))
     return {
         "bytes": "?" if size is None else size,
         "share": "" if size is None else f"{size / peak:5.0%}",

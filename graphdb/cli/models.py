@@ -1,7 +1,7 @@
 """The commands that describe models: models and show."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Annotated, Any
@@ -14,10 +14,12 @@ from graphdb.cli.printing import Output, print_result, print_table, say
 from graphdb.cli.reporting import at_least, count_cell, exact_count, exact_size, records
 from graphdb.database import connect
 from graphdb.display import counted, format_value
+from graphdb.report.labels import format_binding, format_shape
 from graphdb.report.overview import Overview
 from graphdb.store.result import Result
 
 _MODULES_SHOWN = 40
+_INPUTS_SHOWN = 6
 _NOTES_SHOWN = 20
 _LONGEST_BAR = 24
 
@@ -26,6 +28,8 @@ def models(
     globs: Annotated[list[str] | None, typer.Argument(metavar="GLOB", help="Only models named so.")] = None,
     model: options.ModelGlobs = None,
     tag: options.TagFilters = None,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -36,13 +40,16 @@ def models(
     """
     tags = options.key_values(tag, "--tag")
     with existing_database(db) as database:
-        listed = database.models([*(globs or ()), *(model or ())] or None, tags=tags)
+        listed = database.models(
+            [*(globs or ()), *(model or ())] or None, tags=tags, **options.sizes(dim, shape)
+        )
         if output is not Output.TABLE:
             print_result(listed, output)
             return
         rows = list(records(listed))
     columns = [name for name in listed.columns if name not in ("tags", "source")]
-    columns += ["tags"] * any(row["tags"] for row in rows)
+    if any(row["tags"] for row in rows):
+        columns.append("tags")
     _print_counts(columns, rows, listed.byte_columns)
 
 
@@ -51,6 +58,8 @@ def show(
     depth: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Levels of modules to list. Default: what fits.")
     ] = None,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -60,7 +69,7 @@ def show(
     graphdb show examples/unet-onnx.onnx --depth 2
     """
     with connect(db) as database:
-        report = database.show(model)
+        report = database.show(model, **options.sizes(dim, shape))
     if output is Output.TABLE:
         _print_overview(report, depth)
     elif output is Output.JSON:
@@ -84,6 +93,7 @@ def _print_overview(report: Overview, depth: int | None) -> None:
             ("Format", report.format + (f", written by {report.producer}" if report.producer else ""), ()),
             ("Source", report.source, ()),
             *([("Tags", format_value(report.tags), ())] if report.tags else ()),
+            *_sizes(report),
             ("Steps", exact_count(report.steps), report.caveats["steps"]),
             ("Parameters", exact_count(report.parameters), report.caveats["parameters"]),
             ("MACs", at_least(exact_count(report.macs), report.uncosted_ops), report.caveats["macs"]),
@@ -100,6 +110,25 @@ def _print_overview(report: Overview, depth: int | None) -> None:
         print_table(report.notes.columns, notes[:_NOTES_SHOWN])
         if len(notes) > _NOTES_SHOWN:
             print(f"... and {len(notes) - _NOTES_SHOWN:,} more, which --output json lists.")
+
+
+def _sizes(report: Overview) -> Iterator[tuple[str, str, Sequence[str]]]:
+    """The inputs are listed only where their sizes are open or were chosen."""
+    inputs = list(records(report.inputs))
+    if inputs and (report.bound or any(None in (row["shape"] or ()) for row in inputs)):
+        first, *others = map(_described_input, inputs[:_INPUTS_SHOWN])
+        if len(inputs) > _INPUTS_SHOWN:
+            others.append(f"... and {len(inputs) - _INPUTS_SHOWN:,} more")
+        yield "Inputs", first, others
+    if report.bound:
+        yield "Bound", format_binding(report.bound), ()
+    if report.symbols:
+        yield "Symbols", ", ".join(report.symbols), ()
+
+
+def _described_input(row: dict[str, Any]) -> str:
+    shape = "" if row["shape"] is None else format_shape(row["shape"], row["dims"])
+    return f"{row['name']}: {row['dtype'] or ''}{shape}"
 
 
 def _print_histogram(ops: Result) -> None:
@@ -138,7 +167,7 @@ def _tree_entry(row: dict[str, Any]) -> str:
 
 
 def _if_uncosted(rows: Sequence[dict[str, Any]]) -> list[str]:
-    return ["uncosted_ops"] * any(row["uncosted_ops"] for row in rows)
+    return ["uncosted_ops"] if any(row["uncosted_ops"] for row in rows) else []
 
 
 def _print_counts(

@@ -1,9 +1,10 @@
 """The arguments and options that several commands share."""
 
 import json
+import re
 from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import typer
 
@@ -30,6 +31,14 @@ Timeout = Annotated[
 ]
 Explain = Annotated[bool, typer.Option("--explain", help="Print the SQL in place of running it.")]
 ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with status 1 if there are any rows.")]
+Dims = Annotated[
+    list[str] | None,
+    typer.Option("--dim", metavar="NAME=N", help="The size of a dynamic dimension. Can be repeated."),
+]
+Shapes = Annotated[
+    list[str] | None,
+    typer.Option("--shape", metavar="INPUT=N,N", help="The shape of an input. Can be repeated."),
+]
 DumpPaths = Annotated[
     list[str] | None,
     typer.Argument(metavar="PATH", help="Ask these dumps or folders, in place of the database."),
@@ -45,6 +54,38 @@ def key_values(pairs: Sequence[str] | None, option: str) -> dict[str, str]:
             raise typer.BadParameter(f"expected K=V, not {pair!r}", param_hint=option)
         if found.setdefault(key, value) != value:
             raise typer.BadParameter(f"{key!r} is given two values", param_hint=option)
+    return found
+
+
+class Sizes(TypedDict):
+    """--dim and --shape, as the keywords of the Python API."""
+
+    dims: dict[str, int]
+    shapes: dict[str, list[int]]
+
+
+def sizes(dims: Sequence[str] | None, shapes: Sequence[str] | None) -> Sizes:
+    listed = size_lists(dims, "--dim")
+    for name, values in listed.items():
+        if len(values) > 1:
+            advice = "Only `graphdb fit` takes several, and --shape takes the shape of an input"
+            raise typer.BadParameter(f"{name!r} is given {len(values)} sizes. {advice}", param_hint="--dim")
+    return Sizes(dims={name: size for name, [size] in listed.items()}, shapes=size_lists(shapes, "--shape"))
+
+
+def size_lists(pairs: Sequence[str] | None, option: str) -> dict[str, list[int]]:
+    """The values of a repeated `NAME=8,512`. People also write `8x512` and `[8, 512]`."""
+    found: dict[str, list[int]] = {}
+    for name, text in key_values(pairs, option).items():
+        words = re.split(r"\s*[,x]\s*", text.strip("[]() ,"))
+        if option == "--shape" and text == "[]":
+            found[name] = []
+        elif all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
+            found[name] = [int(word) for word in words]
+        else:
+            raise typer.BadParameter(
+                f"{name!r} needs whole numbers from 0 up, not {text!r}", param_hint=option
+            )
     return found
 
 

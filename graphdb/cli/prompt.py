@@ -1,8 +1,6 @@
 """The shell's prompt, on prompt_toolkit."""
 
-import os
-from pathlib import Path
-
+from platformdirs import user_state_path
 from prompt_toolkit import PromptSession
 from prompt_toolkit.filters import completion_is_selected, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
@@ -62,8 +60,7 @@ def _key_bindings() -> KeyBindings:
 
 def _history() -> History:
     try:
-        folder = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "graphdb"
-        folder.mkdir(parents=True, exist_ok=True)
+        folder = user_state_path("graphdb", appauthor=False, ensure_exists=True)
         (folder / "history").touch(mode=0o600)
     except (OSError, RuntimeError):  # no home, or not ours to write
         return InMemoryHistory()

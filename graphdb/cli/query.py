@@ -22,6 +22,8 @@ def query(
     explain: options.Explain = False,
     timeout: options.Timeout = None,
     exit_code: options.ExitCode = False,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -32,11 +34,12 @@ def query(
     """
     statement, paths = options.text_and_paths(text, paths, file)
     params, tags = options.parameters(param), options.key_values(tag, "--tag")
+    sizes = options.sizes(dim, shape)
     with database_or_dumps(db, paths) as database:
         if explain:
             print(printable_lines(database.explain(statement, params, models=model or None, tags=tags)))
             return
-        result = database.query(statement, params, models=model or None, tags=tags, timeout=timeout)
+        result = database.query(statement, params, models=model or None, tags=tags, timeout=timeout, **sizes)
         found = print_result(result, output)
     if found and exit_code:
         raise typer.Exit(1)
@@ -48,6 +51,8 @@ def sql(
     file: options.TextFile = None,
     param: options.Params = None,
     timeout: options.Timeout = None,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -57,5 +62,7 @@ def sql(
     graphdb sql "SELECT kind, count(*) AS ops FROM v_op GROUP BY kind ORDER BY ops DESC"
     """
     statement, paths = options.text_and_paths(text, paths, file)
+    sizes = options.sizes(dim, shape)
     with database_or_dumps(db, paths) as database:
-        print_result(database.sql(statement, options.parameters(param) or None, timeout=timeout), output)
+        result = database.sql(statement, options.parameters(param) or None, timeout=timeout, **sizes)
+        print_result(result, output)

@@ -38,7 +38,12 @@ def print_facts(facts: Iterable[tuple[str, str, Sequence[str]]]) -> None:
     for label, value, remarks in facts:
         print(f"{label:{width}}{printable(value)}")
         for remark in remarks:
-            print(textwrap.indent(textwrap.fill(printable(remark), _TEXT_WIDTH - width), " " * width))
+            print(textwrap.indent(_wrapped(printable(remark), _TEXT_WIDTH - width), " " * width))
+
+
+def _wrapped(text: str, width: int) -> str:
+    """Options stay on one line, so that they can be copied."""
+    return text if " --" in text else textwrap.fill(text, width)
 
 
 def say_caveats(caveats: Iterable[str]) -> None:

@@ -1,6 +1,5 @@
 """The `run` command."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -25,6 +24,8 @@ def run(
     explain: options.Explain = False,
     timeout: options.Timeout = None,
     exit_code: options.ExitCode = False,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -42,13 +43,12 @@ def run(
         print(printable_lines(saved.text.rstrip()))
         return
     params = saved.arguments(options.parameters(param, saved.verbatim))  # before any dump is read
-    tags = options.key_values(tag, "--tag")
+    tags, sizes = options.key_values(tag, "--tag"), options.sizes(dim, shape)
     with database_or_dumps(db, paths) as database:
-        ask = partial(database.query, models=model or None, tags=tags, timeout=timeout)
-        params = saved.checked(params, ask)
         if explain:
-            print(printable_lines(database.explain(saved.text, params, models=model or None, tags=tags)))
+            print(printable_lines(database.explain(saved, params, models=model or None, tags=tags)))
             return
-        found = print_result(ask(saved.text, params), output)
+        result = database.run(saved, params, models=model or None, tags=tags, timeout=timeout, **sizes)
+        found = print_result(result, output)
     if found and exit_code:
         raise typer.Exit(1)

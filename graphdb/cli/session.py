@@ -82,7 +82,7 @@ class Session:
         if words := _words(argument):
             saved = find_query(words[0])
             params = options.parameters(words[1:], saved.verbatim)
-            self._answer(lambda database: database.query(saved.text, saved.checked(params, database.query)))
+            self._answer(lambda database: database.run(saved, params))
         else:
             self._answer(Database.saved_queries)
 

@@ -18,11 +18,24 @@ def checked_binding(dims: Mapping[str, int] | None, shapes: Mapping[str, Sequenc
     for name, shape in (shapes or {}).items():
         if isinstance(shape, str | bytes) or not isinstance(shape, Iterable):
             raise Error(f"The shape of '{name}' must be a list of sizes, not {shape!r}.")
-        checked_shapes[str(name)] = tuple(checked_size(name, size) for size in shape)
-    return Binding({str(name): checked_size(name, size) for name, size in (dims or {}).items()}, checked_shapes)
+        checked_shapes[str(name)] = tuple(_checked_size(name, size) for size in shape)
+    return Binding(
+        {str(name): _checked_size(name, size) for name, size in (dims or {}).items()}, checked_shapes
+    )
 
 
-def checked_size(name: str, size: object) -> int:
+def checked_sweep(dims: Mapping[str, int | Iterable[int]] | None) -> dict[str, list[int]]:
+    """The `dims` of `fit`, in which a name can have several sizes."""
+    sweep = {}
+    for name, given in (dims or {}).items():
+        sizes = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        sweep[name] = [_checked_size(name, size) for size in sizes]
+        if not sweep[name]:
+            raise Error(f"'{name}' is given no size.")
+    return sweep
+
+
+def _checked_size(name: str, size: object) -> int:
     if isinstance(size, bool) or not isinstance(size, Integral) or not 0 <= int(size) <= LARGEST_BIGINT:
         raise Error(f"A size of '{name}' must be a whole number from 0 to 2^63 - 1, not {size!r}.")
     return int(size)
@@ -49,10 +62,15 @@ class Bindable:
 
     @classmethod
     def from_json(cls, text: str | None) -> Self:
-        return cls() if text is None else cls(*map(dict.fromkeys, json.loads(text)))
+        return (
+            cls()
+            if text is None
+            else cls(**{key: dict.fromkeys(names) for key, names in json.loads(text).items()})
+        )
 
     def to_json(self) -> str | None:
-        return json.dumps([list(self.symbols), list(self.inputs)]) if self.symbols or self.inputs else None
+        names = {"symbols": list(self.symbols), "inputs": list(self.inputs)}
+        return json.dumps(names) if self.symbols or self.inputs else None
 
     def add(self, other: "Bindable") -> None:
         self.symbols |= other.symbols
@@ -76,7 +94,9 @@ class Bindable:
         ):
             for name in given:
                 if name not in known:
-                    unknown = f"No model has {'an' if noun == 'input' else 'a'} {noun} named '{name}' to bind."
+                    unknown = (
+                        f"No model has {'an' if noun == 'input' else 'a'} {noun} named '{name}' to bind."
+                    )
                     raise Error(unknown + did_you_mean(name, known) + self._choices(formats_without_binding))
 
     def _choices(self, formats_without_binding: Collection[str]) -> str:

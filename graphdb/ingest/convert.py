@@ -4,11 +4,12 @@ import traceback
 import zlib
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphdb.analysis.analyse import analyse
+from graphdb.analysis.vocabulary import Dialect, Vocabulary, parse_own_ops
 from graphdb.errors import DumpError
 from graphdb.ingest.bindings import Bindable, as_record
 from graphdb.ingest.dumps import Dumps, read_dumps
@@ -16,7 +17,7 @@ from graphdb.ingest.files.find import InputFile, as_text, digest_of
 from graphdb.ingest.files.siblings import OpenBeside, SiblingRead, Siblings, open_in
 from graphdb.ingest.files.streams import Allowance
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.registry import load_format
+from graphdb.ingest.registry import load_format, vocabulary_files
 from graphdb.ingest.rows import model_row, table_columns
 from graphdb.ingest.summary import DumpWarning
 from graphdb.ir import Binding, Model
@@ -109,7 +110,7 @@ def convert_model(model: Model, source: str, options: IngestOptions) -> Converte
     declared, sizes = load_format(model.format), model.sizes
     if sizes and sizes.bound:
         model.attrs["bound"] = as_record(sizes.bound)
-    analysis = analyse(model)
+    analysis = analyse(model, Vocabulary(declared.vocabulary, _own_ops(options.vocabulary)))
     warnings = _warnings(model, source, options.strict)
     row = model_row(analysis) | {"reader_version": declared.version}
     pack_row(MODEL.name, row)  # a value that does not fit must fail this file, not the writer
@@ -117,9 +118,16 @@ def convert_model(model: Model, source: str, options: IngestOptions) -> Converte
     if sizes is None:
         return ConvertedModel(row, packed, warnings, Bindable(), Binding())
     if sizes.weightless is not None:
-        packed[WEIGHTLESS.name] = pack_row(WEIGHTLESS.name, {"model_id": 0, "form": zlib.compress(sizes.weightless)})
+        packed[WEIGHTLESS.name] = pack_row(
+            WEIGHTLESS.name, {"model_id": 0, "form": zlib.compress(sizes.weightless)}
+        )
     bindable = Bindable(dict.fromkeys(sizes.symbols), dict.fromkeys(sizes.inputs))
     return ConvertedModel(row, packed, warnings, bindable, sizes.bound)
+
+
+@lru_cache(maxsize=16)
+def _own_ops(text: str | None) -> Dialect | None:
+    return None if text is None else parse_own_ops(text, "the stored vocabulary", vocabulary_files())
 
 
 def _warnings(model: Model, source: str, strict: bool) -> list[DumpWarning]:

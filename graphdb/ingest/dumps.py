@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from graphdb.errors import DumpError
 from graphdb.ingest.files import unpack
-from graphdb.ingest.files.archives import Archive, Member, Zip, open_beside
+from graphdb.ingest.files.archives import Archive, Member, Tar, Zip, open_beside
 from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
 from graphdb.ingest.files.siblings import Siblings
 from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
@@ -61,7 +61,8 @@ class _Reading:
         self._options = options
         self._dump_bytes = Allowance(options.byte_limit)
         # What is only passed over, such as weights in a .tar.gz, has a limit of its own, against bombs.
-        self._spooled_bytes = Allowance(max(options.byte_limit, DEFAULT_MAX_BYTES))
+        self._spool_limit = max(options.byte_limit, DEFAULT_MAX_BYTES)
+        self._spooled_bytes = Allowance(self._spool_limit)
 
     def source(self, path: str, siblings: Siblings | None) -> Source:
         name = PurePosixPath(path)
@@ -129,6 +130,8 @@ class _Reading:
         is_empty = True
         for member in archive:
             is_empty = False
+            if isinstance(archive, Tar) and not layer.seeks_cheaply:
+                Allowance(self._spool_limit).check(member.size)  # there is no getting past it unread
             yield from self._visit_member(layer, archive, member)
         if is_empty:
             yield Dumps(layer.name, [])

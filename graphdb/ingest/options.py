@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from graphdb.display import UNPRINTABLE
 from graphdb.errors import Error
-from graphdb.ingest.registry import load_format
+from graphdb.ingest.registry import load_format, vocabulary_files
 from graphdb.ir import Binding
+from graphdb.query.textfile import read_text
 
 DEFAULT_MAX_BYTES = 2 * 1024**3
 
@@ -43,6 +45,15 @@ class IngestOptions:
     @property
     def byte_limit(self) -> int:
         return self.max_bytes or DEFAULT_MAX_BYTES
+
+
+def read_vocabulary(path: Path) -> str:
+    """The text of a user's vocabulary. Its mistakes are reported here, before any dump is read."""
+    from graphdb.analysis.vocabulary import parse_own_ops
+
+    text = read_text(path)
+    parse_own_ops(text, str(path), vocabulary_files())
+    return text
 
 
 def _is_text(value: object) -> bool:

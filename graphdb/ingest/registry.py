@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from graphdb.errors import Error, did_you_mean
@@ -38,6 +39,10 @@ def readers_of(sort: type[Reader], wanted_format: str | None) -> list[Reader]:
     """The readers of one format, or of all. Formats that share a parser share a reader, listed once."""
     readers = (reader for declared in load_formats(wanted_format) for reader in declared.readers)
     return list(dict.fromkeys(reader for reader in readers if isinstance(reader, sort)))
+
+
+def vocabulary_files() -> list[Path]:
+    return [declared.vocabulary for declared in load_formats() if declared.vocabulary]
 
 
 def formats_without_binding(names: Iterable[str]) -> set[str]:

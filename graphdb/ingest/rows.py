@@ -23,7 +23,7 @@ def model_row(analysis: Analysis) -> dict[str, Any]:
         "format": model.format,
         "line": model.line,
         "producer": model.producer,
-        "schedule": "stated" if model.order in (ir.Order.LISTED, ir.Order.NUMBERED) else "derived",
+        "schedule": "stated" if model.order is ir.Order.LISTED else "derived",
         "tags": _json(model.tags),
         "attrs": _json(model.attrs) if model.attrs else None,
         "steps": totals.steps,
@@ -143,15 +143,10 @@ def _tensors(analysis: Analysis) -> Columns:
         "first_step": [t.first_step for t in tensors],
         "last_use": [t.last_use for t in tensors],
         "last_step": [t.last_step for t in tensors],
-        "lifetime": [_lifetime(t) for t in tensors],
+        "lifetime": [t.lifetime for t in tensors],
         "kept_by": [None if t.last_step is None else t.op.block.steps[t.last_step].id for t in tensors],
         "attrs": [_with_raw(t) if t.value.raw else stored.attrs for t, stored in typed],
     }
-
-
-def _lifetime(tensor: Tensor) -> int | None:
-    first, last = tensor.first_step, tensor.last_step
-    return last - first if first is not None and last is not None and tensor.is_transient else None
 
 
 def _with_raw(tensor: Tensor) -> str:

@@ -1,13 +1,14 @@
 """What each total of a model leaves out, in words."""
 
-from graphdb.display import counted
+from graphdb.display import counted, format_bytes
+from graphdb.report.inputs import options_to_add
 from graphdb.report.subject import Subject
 
 _KINDS_NAMED = 4
 
 _DUMPS_WITH_SIZES = (
-    "Dumps that tell sizes are ONNX and OpenVINO with fixed input shapes, torch.export or make_fx printed "
-    "with print_readable(), a traced TorchScript graph, and SOMAS."
+    "Dumps that tell sizes are ONNX, OpenVINO, torch.export, make_fx printed with print_readable(), a traced "
+    "TorchScript graph, HLO, StableHLO, TFLite, TensorRT's detailed layers, and SOMAS."
 )
 
 
@@ -41,7 +42,7 @@ def about_macs(subject: Subject) -> list[str]:
     caveats = []
     if kinds:
         named = [f"{count:,} {kind}" for kind, count in kinds[:_KINDS_NAMED]]
-        listed = ", ".join(named + ["..."] * (len(kinds) > _KINDS_NAMED))
+        listed = ", ".join([*named, "..."] if len(kinds) > _KINDS_NAMED else named)
         caveats.append(f"Not counted: {counted(sum(n for _, n in kinds), 'op')} of unknown cost ({listed}).")
     if subject.rows("SELECT 1 FROM node WHERE model_id = $model AND kind IN ('If', 'Loop', 'Scan') LIMIT 1"):
         caveats.append("Ops in loops and in every branch count once, however often they run.")
@@ -59,16 +60,38 @@ def about_peak(subject: Subject) -> list[str]:
           AND list_count(shape) < len(shape)"""
     )
     cause = f" ({dynamic:,} with dynamic dimensions)" if dynamic else ""
+    options = options_to_add(subject)
     if model["peak_bytes"] is None:
         advice = "Export the model with fixed input shapes." if dynamic else _DUMPS_WITH_SIZES
+        if options:
+            advice = f"Give the inputs their sizes: {options}"
         return [f"No size is known for {counted(unsized, 'activation')}{cause}.", advice]
     caveats = []
     if unsized:
         caveats.append(
             f"Not counted: {counted(unsized, 'tensor')} of unknown size{cause}. The true peak may be higher."
         )
+        if options:
+            caveats.append(f"Give the inputs their sizes: {options}")
     if about_steps(subject):
         caveats.append("Not counted: the tensors inside nested graphs.")
     if model["schedule"] == "derived":
         caveats.append("The dump states no order of ops. Another order may have another peak.")
+    return caveats
+
+
+def about_footprint(subject: Subject) -> list[str]:
+    """Why a figure of `fit` is unknown."""
+    model, caveats = subject.model, []
+    if model["weight_bytes"] is None:
+        causes = about_parameters(subject) or ["The size of a stored tensor is not known."]
+        caveats.append(" ".join(["weight_bytes is unknown.", *causes]))
+    if model["input_bytes"] is None:
+        caveats.append("input_bytes is unknown: an input has no size.")
+    if model["unsized_tensors"] or model["peak_bytes"] is None:
+        known = "" if model["peak_bytes"] is None else f", and at least {format_bytes(model['peak_bytes'])}"
+        caveats.append(" ".join([f"peak_bytes is unknown{known}.", *about_peak(subject)]))
+    if model["uncosted_ops"]:
+        known = f", and at least {model['macs']:,}" if model["macs"] else ""
+        caveats.append(" ".join([f"macs is unknown{known}.", *about_macs(subject)]))
     return caveats

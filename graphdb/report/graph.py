@@ -15,6 +15,7 @@ class Tensor(NamedTuple):
     dtype: str | None
     shape: list[int | None] | None
     bytes: int | None
+    dims: list[str | None] | None = None
 
 
 class Use(NamedTuple):
@@ -75,8 +76,8 @@ def _add_bodies(subject: Subject, nodes: dict[int, Node]) -> None:
 def _add_tensors(subject: Subject, nodes: dict[int, Node]) -> None:
     tensors = {}
     for node_id, *columns in subject.rows(
-        """SELECT node_id, tensor_id, port, role, dtype, shape, bytes FROM tensor
-        WHERE model_id = $model ORDER BY port, tensor_id"""
+        """SELECT node_id, tensor_id, port, role, dtype, shape, bytes, CAST(attrs -> 'dims' AS VARCHAR[])
+        FROM tensor WHERE model_id = $model ORDER BY port, tensor_id"""
     ):
         tensor = tensors[columns[0]] = Tensor(*columns)
         nodes[node_id].results.append(tensor)

@@ -1,7 +1,7 @@
 """Short texts for pictures and reports."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from graphdb.display import printable
 
@@ -15,6 +15,16 @@ def shortened(name: str, width: int) -> str:
     return text if len(text) <= width else "…" + text[1 - width :]
 
 
-def format_shape(shape: Sequence[int | None]) -> str:
-    """`[2, 64, ?]`, where the last dimension is dynamic."""
-    return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
+def format_shape(shape: Sequence[int | None], dims: Sequence[str | None] | None = None) -> str:
+    """`[batch, 64, ?]`: a dynamic dimension shows its symbol if it has one."""
+    symbols = dims if dims and len(dims) == len(shape) else [None] * len(shape)
+    axes = (symbol or "?" if size is None else str(size) for size, symbol in zip(shape, symbols, strict=True))
+    return f"[{', '.join(axes)}]"
+
+
+def format_binding(bound: Mapping[str, int | Sequence[int]]) -> str:
+    """`batch=8 input_ids=8,512`, as in the options."""
+    return " ".join(
+        f"{name}={size if isinstance(size, int) else ','.join(map(str, size))}"
+        for name, size in bound.items()
+    )

@@ -1,27 +1,29 @@
 """The memory peak of a model, and the tensors that make it up."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphdb.errors import Error, missing_extra
 from graphdb.report.caveats import about_peak
 from graphdb.report.files import picture_format, write_whole
-from graphdb.report.subject import ModelName, subject_of
+from graphdb.report.planner import PLANNER_FIGURES
+from graphdb.report.subject import Subject
+from graphdb.schema.views import TAKES_MEMORY
 from graphdb.store.result import Result
-from graphdb.store.store import Store
 
-_TENSORS = """
+_TENSORS = f"""
     SELECT t.name AS tensor, t.bytes, t.dtype, t.shape, t.role,
            t.first_step, p.name AS producer, p.kind AS producer_kind, p.phase,
            t.last_step, k.name AS kept_by, k.kind AS kept_by_kind,
-           bool_or(t.returned) OVER (PARTITION BY coalesce(t.alias_of, t.tensor_id)) AS returned
+           bool_or(t.returned) OVER (PARTITION BY coalesce(t.alias_of, t.tensor_id)) AS returned,
+           CAST(t.attrs -> 'dims' AS VARCHAR[]) AS dims
     FROM tensor t
     JOIN graph g ON g.model_id = t.model_id AND g.graph_id = t.graph_id AND g.depth = 0
     JOIN node p ON p.model_id = t.model_id AND p.node_id = t.node_id
     LEFT JOIN node k ON k.model_id = t.model_id AND k.node_id = t.kept_by
     WHERE t.model_id = $model
-    QUALIFY t.alias_of IS NULL AND t.role IN ('activation', 'workspace') AND t.first_step IS NOT NULL
+    QUALIFY {TAKES_MEMORY}
     ORDER BY t.bytes DESC NULLS LAST, t.first_step, t.tensor_id"""
 
 
@@ -49,6 +51,8 @@ class Memory:
     """Every tensor that owns memory, largest first, with its producer and the last op that needs it."""
     timeline: Result
     """step, name, kind, phase, live_bytes, live_tensors, unsized_tensors: a row for each step."""
+    planner: dict[str, int] = field(default_factory=dict)
+    """All the figures of the dump's own planner, by their keys in `model.attrs`."""
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the live bytes and the tensors' lifetimes to an .svg or .png file."""
@@ -57,20 +61,21 @@ class Memory:
             raise Error(f"There is nothing to plot for {self.model}. {' '.join(self.caveats)}")
         try:
             from graphdb.report.memory_plot import render
+
+            content = render(self, file_format)
         except ImportError:
             raise missing_extra("viz", "Plotting") from None
-        write_whole(Path(path), render(self, file_format))
+        write_whole(Path(path), content)
 
 
-def memory(store: Store, model: ModelName) -> Memory:
-    with subject_of(store, model) as subject:
-        facts, step = subject.model, subject.model["peak_step"]
-        tensors = subject.result(_TENSORS)
-        timeline = subject.result(
-            """SELECT step, name, kind, phase, live_bytes, live_tensors, unsized_tensors
-            FROM v_memory_timeline WHERE model_id = $model ORDER BY step"""
-        )
-        caveats = about_peak(subject) + subject.doubts()
+def memory(subject: Subject) -> Memory:
+    facts, step = subject.model, subject.model["peak_step"]
+    tensors = subject.result(_TENSORS)
+    timeline = subject.result(
+        """SELECT step, name, kind, phase, live_bytes, live_tensors, unsized_tensors
+        FROM v_memory_timeline WHERE model_id = $model ORDER BY step"""
+    )
+    caveats = about_peak(subject) + subject.reading_caveats()
     first, last = map(tensors.columns.index, ("first_step", "last_step"))
     at_peak = [row for row in tensors if step is not None and row[first] <= step <= row[last]]
     name, kind = next((row[1:3] for row in timeline if row[0] == step), (None, None))
@@ -87,4 +92,5 @@ def memory(store: Store, model: ModelName) -> Memory:
         at_peak=Result(tensors.columns, at_peak, tensors.byte_columns),
         tensors=tensors,
         timeline=timeline,
+        planner={key: facts["attrs"][key] for key in PLANNER_FIGURES if key in facts["attrs"]},
     )

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
@@ -16,60 +13,49 @@ from matplotlib.ticker import MaxNLocator
 
 from graphdb.display import counted, format_bytes
 from graphdb.report.labels import shortened
+from graphdb.report.planner import planner_name
+from graphdb.report.plotting import BLUE, FAINT_INK, INK, ORANGE, PALE_BLUE, figure_file, unit_for
 
 if TYPE_CHECKING:
     from graphdb.report.memory import Memory
 
-_LIVE, _AT_PEAK, _OTHER, _INK, _FAINT = "#3b6ea5", "#f2a461", "#b4c4d6", "#222222", "#666666"
-_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+_LIVE, _AT_PEAK, _OTHER = BLUE, ORANGE, PALE_BLUE
 _SHORTEST_LABELLED = 1 / 7  # of the steps
 _THINNEST_LABELLED = 1 / 40  # of the stack of bars
-
-_STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "text.parse_math": False,  # or a $ in a name would start a formula
-    "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "graphdb",
-}
 
 
 def render(report: Memory, file_format: str) -> bytes:
     """The file's content. The report must have a peak."""
-    content = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(9, 6.2), layout="constrained")
+
+    def draw(figure: Figure) -> None:
         above, below = figure.subplots(2, sharex=True, height_ratios=(2, 3))
         _plot_live_bytes(above, report)
         _plot_lifetimes(below, report)
-        figure.savefig(content, format=file_format, dpi=110, metadata={"Date": None})
-    return content.getvalue()
+
+    return figure_file(draw, (9, 6.2), file_format)
 
 
 def _plot_live_bytes(axes: Axes, report: Memory) -> None:
     peak, peak_step = report.peak_bytes or 0, report.peak_step or 0
-    power = max(peak.bit_length() - 1, 0) // 10
-    unit = 1024**power
+    unit_name, unit = unit_for(peak)
     steps = list(report.timeline)
     live = [float("nan") if row[4] is None else row[4] / unit for row in steps]
     edges = [step - 0.5 for step in range(len(steps) + 1)]
     axes.fill_between(edges, [*live, live[-1]], step="post", color=_LIVE, alpha=0.2, linewidth=0)
     axes.step(edges, [*live, live[-1]], where="post", color=_LIVE, linewidth=1.2)
-    axes.plot(peak_step, peak / unit, "o", color=_AT_PEAK, markeredgecolor=_INK, zorder=4, clip_on=False)
-    axes.vlines(peak_step, 0, peak / unit, color=_INK, linewidth=0.8, linestyle=":")
+    axes.plot(peak_step, peak / unit, "o", color=_AT_PEAK, markeredgecolor=INK, zorder=4, clip_on=False)
+    axes.vlines(peak_step, 0, peak / unit, color=INK, linewidth=0.8, linestyle=":")
 
-    planned = {"MindSpore's lower bound": report.lower_bound, "MindSpore's arena": report.arena_bytes}
+    planner = planner_name(report.planner)
+    planned = {f"{planner}'s lower bound": report.lower_bound, f"{planner}'s arena": report.arena_bytes}
     for (label, size), dashes in zip(planned.items(), ("--", "-."), strict=True):
         if size is not None:
             text = f"{label}, {format_bytes(size)}"
-            axes.axhline(size / unit, color=_FAINT, linewidth=0.8, linestyle=dashes, label=text)
+            axes.axhline(size / unit, color=FAINT_INK, linewidth=0.8, linestyle=dashes, label=text)
     if any(size is not None for size in planned.values()):
         axes.legend(loc="upper right", ncols=2, frameon=False, borderaxespad=0, borderpad=0)
     highest = max(peak, 1, *(size or 0 for size in planned.values()))
-    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, highest / unit * 1.16), ylabel=f"live {_UNITS[power]}")
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, highest / unit * 1.16), ylabel=f"live {unit_name}")
     axes.set_title(_title(report), loc="left", fontsize=10.5)
     _mark_backward_pass(axes, [row[3] for row in steps])
 
@@ -86,9 +72,9 @@ def _mark_backward_pass(axes: Axes, phases: list[str | None]) -> None:
     runs = [phase for phase, _ in groupby(p for p in phases if p in ("forward", "backward"))]
     if runs == ["forward", "backward"]:
         start = phases.index("backward") - 0.5
-        axes.axvline(start, color=_FAINT, linewidth=0.6)
+        axes.axvline(start, color=FAINT_INK, linewidth=0.6)
         for text, side in (("forward  ", "right"), ("  backward", "left")):
-            axes.text(start, 0.04, text, ha=side, color=_FAINT, transform=axes.get_xaxis_transform())
+            axes.text(start, 0.04, text, ha=side, color=FAINT_INK, transform=axes.get_xaxis_transform())
 
 
 def _plot_lifetimes(axes: Axes, report: Memory) -> None:
@@ -113,7 +99,7 @@ def _plot_lifetimes(axes: Axes, report: Memory) -> None:
     # An outline parts thick bars. A thin bar would vanish in it, and is widened by one of its own colour.
     outlines = ["white" if row["bytes"] > total / 150 else c for row, c in zip(tensors, colours, strict=True)]
     axes.add_collection(PolyCollection(bars, facecolors=colours, edgecolors=outlines, linewidths=0.4))
-    axes.axvline(peak_step, color=_INK, linewidth=0.8, linestyle=":")
+    axes.axvline(peak_step, color=INK, linewidth=0.8, linestyle=":")
     axes.set(ylim=(1.01, -0.01), yticks=[], xlabel="step", ylabel="tensors, each as thick as it is large")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=(1, 2, 5, 10), min_n_ticks=1))
     key = [Patch(color=_AT_PEAK, label="live at the peak"), Patch(color=_OTHER, label="other tensors")]
@@ -129,4 +115,4 @@ def _label(axes: Axes, tensor: dict[str, Any], height: float, steps: int) -> Non
         place, side = left, "left"
     else:
         place, side = (left, "right") if left > steps - right else (right, "left")
-    axes.text(place, height, text, ha=side, va="center_baseline", fontsize=7, color=_INK, clip_on=True)
+    axes.text(place, height, text, ha=side, va="center_baseline", fontsize=7, color=INK, clip_on=True)

@@ -1,13 +1,13 @@
 """What a model is made of: its totals, ops, modules and notes."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from graphdb.report import caveats
-from graphdb.report.subject import ModelName, Subject, subject_of
+from graphdb.report.inputs import inputs_of, unbound_symbols
+from graphdb.report.subject import Subject
 from graphdb.store.result import Result
-from graphdb.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,12 @@ class Overview:
     """op, ops: the ops of kind Other."""
     notes: Result
     """line, severity, code, message."""
+    inputs: Result = field(default_factory=lambda: Result((), ()))
+    """name, dtype, shape, dims, bytes: the inputs of the main graph."""
+    symbols: list[str] = field(default_factory=list)
+    """The dynamic dimensions that have no size yet, by the names that `dims` takes."""
+    bound: dict[str, Any] = field(default_factory=dict)
+    """The sizes that were given: a number for each symbol, and a list for each input."""
 
 
 _OF_MODEL = (
@@ -43,32 +49,34 @@ _OF_MODEL = (
 )
 
 
-def overview(store: Store, model: ModelName) -> Overview:
-    with subject_of(store, model) as subject:
-        return Overview(
-            **{column: subject.model[column] for column in _OF_MODEL.split()},
-            caveats={
-                "steps": caveats.about_steps(subject),
-                "parameters": caveats.about_parameters(subject),
-                "macs": caveats.about_macs(subject),
-                "peak_bytes": caveats.about_peak(subject),
-            },
-            ops=subject.result(
-                """SELECT kind, family, sum(ops) AS ops,
-                       CASE WHEN sum(macs) > 0 OR sum(uncosted_ops) = 0 THEN sum(macs) END AS macs,
-                       sum(uncosted_ops) AS uncosted_ops
-                FROM v_op_usage WHERE model_id = $model GROUP BY kind, family ORDER BY 3 DESC, kind"""
-            ),
-            modules=_module_tree(subject),
-            other_ops=subject.result(
-                """SELECT op, ops FROM v_op_usage WHERE model_id = $model AND kind = 'Other'
-                ORDER BY ops DESC, op"""
-            ),
-            notes=subject.result(
-                """SELECT line, severity, code, message FROM note WHERE model_id = $model
-                ORDER BY severity DESC, line, message"""
-            ),
-        )
+def overview(subject: Subject) -> Overview:
+    return Overview(
+        **{column: subject.model[column] for column in _OF_MODEL.split()},
+        caveats={
+            "steps": caveats.about_steps(subject),
+            "parameters": caveats.about_parameters(subject),
+            "macs": caveats.about_macs(subject),
+            "peak_bytes": caveats.about_peak(subject),
+        },
+        ops=subject.result(
+            """SELECT kind, family, sum(ops) AS ops,
+                   CASE WHEN sum(macs) > 0 OR sum(uncosted_ops) = 0 THEN sum(macs) END AS macs,
+                   sum(uncosted_ops) AS uncosted_ops
+            FROM v_op_usage WHERE model_id = $model GROUP BY kind, family ORDER BY 3 DESC, kind"""
+        ),
+        modules=_module_tree(subject),
+        other_ops=subject.result(
+            """SELECT op, ops FROM v_op_usage WHERE model_id = $model AND kind = 'Other'
+            ORDER BY ops DESC, op"""
+        ),
+        notes=subject.result(
+            """SELECT line, severity, code, message FROM note WHERE model_id = $model
+            ORDER BY severity DESC, line, message"""
+        ),
+        inputs=inputs_of(subject),
+        symbols=unbound_symbols(subject),
+        bound=subject.model["attrs"].get("bound", {}),
+    )
 
 
 def _module_tree(subject: Subject) -> Result:

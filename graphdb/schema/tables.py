@@ -42,7 +42,9 @@ MODEL = Table(
         Column("format", "VARCHAR", "The format of the dump, such as onnx, fx or openvino.", required=True),
         Column("source", "VARCHAR", "Absolute path of the file; archive!member inside one.", required=True),
         Column("line", "INTEGER", "Line of the file on which the dump starts. NULL in a binary format."),
-        Column("digest", "VARCHAR", "SHA-256 of the file; of a .pt2 archive, of the graph in it.", required=True),
+        Column(
+            "digest", "VARCHAR", "SHA-256 of the file; of a .pt2 archive, of the graph in it.", required=True
+        ),
         Column("producer", "VARCHAR", "The tool that wrote the dump, where the dump says."),
         Column(
             "schedule",
@@ -61,9 +63,7 @@ MODEL = Table(
         Column("peak_step", "INTEGER", "The earliest step at which peak_bytes is reached."),
         Column("unsized_tensors", "INTEGER", "Tensors of unknown size, which peak_bytes leaves out."),
         Column("uncosted_ops", "INTEGER", "Ops of unknown cost, which macs leaves out."),
-        Column(
-            "weight_bytes", "BIGINT", "Bytes of all stored tensors, scales too. NULL if one is unknown."
-        ),
+        Column("weight_bytes", "BIGINT", "Bytes of all stored tensors, scales too. NULL if one is unknown."),
         Column("input_bytes", "BIGINT", "Bytes of the main graph's inputs. NULL if one is unknown."),
     ),
 )
@@ -210,7 +210,9 @@ ORIGIN = Table(
         Column("reader", "VARCHAR", "The format that the user asked for with --reader."),
         Column("dump_tags", "JSON", "The tags that the dump itself gave.", required=True),
         Column("analysis_version", "INTEGER", "Version of the passes that every format goes through."),
-        Column("formats", "VARCHAR", "The formats that were looked for. NULL if no other could be in the file."),
+        Column(
+            "formats", "VARCHAR", "The formats that were looked for. NULL if no other could be in the file."
+        ),
         Column("siblings", "JSON", "What readers asked of the files beside the dump, with its digests."),
         Column("vocabulary", "VARCHAR", "The text of the file that the user gave with --vocabulary."),
         Column("binding", "JSON", "The sizes that the user gave with --dim and --shape."),

@@ -6,10 +6,9 @@ import shutil
 
 import pytest
 
-from graphdb.ingest import convert as reading
-from graphdb.ingest.commit import ledger
-from graphdb.ingest.commit import merge as merging
-from graphdb.ingest.files import find as finding
+from graphdb.ingest import convert
+from graphdb.ingest.commit import ledger, merge
+from graphdb.ingest.files import find
 from tests.store.helpers import chain, cut_short, ingest, whole_chains, write
 
 NOT_UNDERSTOOD = chain(3).replace("aten::relu(%v1)", "aten::relu(%never_defined)")
@@ -23,7 +22,7 @@ def test_an_unchanged_file_is_not_parsed_and_nothing_is_written(database, dumps,
     dump = write(dumps / "a.txt", chain(3))
     ingest(database, dumps, tags={"run": "1"})
     written = database.stat().st_mtime_ns
-    monkeypatch.delattr(reading, "load")
+    monkeypatch.delattr(convert, "read_dumps")
     dump.touch()
     summary = ingest(database, dumps, tags={"run": "1"}, prune=True, strict=True)
     assert (summary.unchanged, summary.failures) == (["a"], [])
@@ -31,15 +30,15 @@ def test_an_unchanged_file_is_not_parsed_and_nothing_is_written(database, dumps,
 
 
 def test_a_settled_file_is_not_even_opened(db, dumps, monkeypatch):
-    monkeypatch.setattr(finding, "_SETTLING_NS", -(10**9))
+    monkeypatch.setattr(find, "_SETTLING_NS", -(10**9))
     db.ingest(write(dumps / "a.txt", chain(3)))
-    monkeypatch.delattr(finding.InputFile, "open")
+    monkeypatch.delattr(find.InputFile, "open")
     assert db.ingest(dumps).unchanged == ["a"]
 
 
 @pytest.mark.parametrize("settling", [-(10**9), 10**12], ids=["settled", "fresh"])
 def test_a_change_that_keeps_size_and_time_is_noticed(db, dumps, monkeypatch, settling):
-    monkeypatch.setattr(finding, "_SETTLING_NS", settling)
+    monkeypatch.setattr(find, "_SETTLING_NS", settling)
     dump = write(dumps / "a.txt", chain(3))
     before = dump.stat()
     db.ingest(dump)
@@ -58,9 +57,11 @@ def test_a_changed_file_keeps_its_name_and_tags(db, dumps):
 
 def test_the_users_tags_outrank_the_dumps_and_outlive_them(db, dumps, monkeypatch):
     def tagged_by_the_dump(tags):
-        monkeypatch.setattr(reading, "analyse", lambda model: (model.tags.update(tags), analyse(model))[1])
+        monkeypatch.setattr(
+            convert, "analyse", lambda model, words: model.tags.update(tags) or analyse(model, words)
+        )
 
-    analyse = reading.analyse
+    analyse = convert.analyse
     tagged_by_the_dump({"stage": "pre", "rank": "0", "gone": "soon"})
     db.ingest(write(dumps / "a.txt", chain(3)), tags={"rank": "mine"})
     tagged_by_the_dump({"stage": "post", "rank": "1"})
@@ -103,10 +104,10 @@ def test_ids_are_never_used_twice(db, dumps):
     assert list(db.sql("SELECT min(node_id) FROM node")) == [(last + 1,)]
 
 
-def test_a_newer_reader_reads_again(db, dumps, monkeypatch):
+def test_a_newer_analysis_reads_again(db, dumps, monkeypatch):
     db.ingest(write(dumps / "a.txt", chain(3)))
-    for module in (ledger, merging):
-        monkeypatch.setattr(module, "READER_VERSION", module.READER_VERSION + 1)
+    for module in (ledger, merge):
+        monkeypatch.setattr(module, "ANALYSIS_VERSION", module.ANALYSIS_VERSION + 1)
     assert db.ingest(dumps).replaced == ["a"]
     assert db.ingest(dumps).unchanged == ["a"]
 

@@ -49,7 +49,7 @@ def test_rows_equal_a_local_runs_though_a_worker_is_killed(cluster, database, du
     other = shutil.copyfile(database, tmp_path / "other.duckdb")
     local = ingest(database, dumps, jobs=1)
     monkeypatch.setattr(dispatch, "_WORK_AHEAD_PER_WORKER", 500_000)
-    monkeypatch.delattr("graphdb.ingest.convert.load")  # so nothing can be read in this process
+    monkeypatch.delattr("graphdb.ingest.convert.read_dumps")  # so nothing can be read in this process
     remote = ingest(other, dumps, scheduler=cluster.scheduler_address, progress=kill_a_worker)
     assert not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE
     assert (remote.added, str(remote.failures)) == (local.added, str(local.failures))
@@ -58,7 +58,7 @@ def test_rows_equal_a_local_runs_though_a_worker_is_killed(cluster, database, du
 
 def test_workers_of_another_release_are_refused(cluster, db, dumps, monkeypatch):
     write_chains(dumps, 1)
-    monkeypatch.setattr("graphdb.ingest.workers.cluster.READER_VERSION", -1)
+    monkeypatch.setattr("graphdb.ingest.workers.cluster.ANALYSIS_VERSION", -1)
     with pytest.raises(graphdb.Error, match="another release of graphdb"):
         db.ingest(dumps, scheduler=cluster.scheduler_address)
 

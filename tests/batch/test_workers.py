@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from graphdb.ingest import convert as reading
+from graphdb.ingest import convert
 from graphdb.ingest.commit import writer
+from graphdb.ingest.rows import model_row, table_columns
 from graphdb.ingest.workers import dispatch, pool
-from graphdb.schema.tables import TABLES
 from tests.paths import EXAMPLES
 from tests.store.helpers import (
     all_rows,
@@ -52,8 +52,8 @@ def test_a_few_small_files_start_no_worker(db, dumps):
 
 def test_work_in_flight_is_bounded(db, dumps, monkeypatch):
     class CountingPool:
-        def __init__(self, size, options):
-            self.options = options
+        def __init__(self, size):
+            pass
 
         def __enter__(self):
             return self
@@ -61,9 +61,9 @@ def test_work_in_flight_is_bounded(db, dumps, monkeypatch):
         def __exit__(self, *exception):
             pass
 
-        def start(self, file):
+        def start(self, file, options):
             started.append(file)
-            return lambda: reading.read_file(file, self.options)
+            return lambda: convert.convert_file(file, options)
 
     started, ahead = [], []
     write_chains(dumps, 80)
@@ -106,21 +106,24 @@ def test_a_script_needs_no_main_guard(database, dumps, tmp_path):
 
 def spoil(monkeypatch, change):
     """Let `change` at the rows of the chain that has 4 steps."""
-    model_rows = reading.model_rows
 
-    def spoiled(analysed):
-        rows = model_rows(analysed)
-        if len(rows["node"]) == 4 + 2:
-            change(rows)
-        return rows
+    def spoiled(analysis):
+        tables = {"model": model_row(analysis), **table_columns(analysis)}
+        if len(tables["node"]["node_id"]) == 4 + 2:
+            change(tables)
+        return tables
 
-    monkeypatch.setattr(reading, "model_rows", spoiled)
+    monkeypatch.setattr(convert, "model_row", lambda analysis: spoiled(analysis)["model"])
+    monkeypatch.setattr(convert, "table_columns", lambda analysis: without_model(spoiled(analysis)))
+
+
+def without_model(tables):
+    return {table: columns for table, columns in tables.items() if table != "model"}
 
 
 def set_cell(table, column, value):
-    def change(rows):
-        index = [declared.name for declared in TABLES[table].columns].index(column)
-        rows[table][0] = (*rows[table][0][:index], value, *rows[table][0][index + 1 :])
+    def change(tables):
+        tables[table][column] = value if table == "model" else [value, *tables[table][column][1:]]
 
     return change
 

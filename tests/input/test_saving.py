@@ -115,9 +115,10 @@ def test_names_beyond_ascii(encoding):
     assert [node.name for node in model.graph.nodes] == ["größe", "café"]
 
 
-def test_a_stray_byte_spoils_no_other_line():
-    [model] = models(b"\xff\xd8 progress\n" + "digraph {\n 重み -> b\n}\n".encode())
-    assert model.graph.nodes[0].name == "重み"
+@pytest.mark.parametrize("stray", [b"\xff\xd8", b"\x81\x9d"])
+def test_a_file_with_bytes_that_are_not_utf_8_is_read_as_windows_1252(stray):
+    [model] = models(stray + " progress\ndigraph {\n größe -> b\n}\n".encode("cp1252"))
+    assert [node.name for node in model.graph.nodes] == ["größe", "b"]
 
 
 @pytest.mark.parametrize("prefix", KNOWN_PREFIXES)
@@ -170,5 +171,5 @@ def test_dumps_behind_different_prefixes_in_one_file():
     parts = [
         prefixed(prefix)(clean_file(name)[0]) for prefix, name in zip(LEARNED_PREFIXES, DUMPS, strict=False)
     ]
-    expected = [model["node"][-1][:5] for name in DUMPS for model in clean_file(name)[1]]
-    assert [model["node"][-1][:5] for model in rows("\n".join(parts))] == expected
+    expected = [model["node"][-1]["name"] for name in DUMPS for model in clean_file(name)[1]]
+    assert [model["node"][-1]["name"] for model in rows("\n".join(parts))] == expected

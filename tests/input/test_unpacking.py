@@ -14,11 +14,13 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import graphdb
 from graphdb.errors import DumpError
-from graphdb.ingest import streams
-from graphdb.ingest.load import load
+from graphdb.ingest.dumps import read_dumps
+from graphdb.ingest.files import streams
+from graphdb.ingest.options import IngestOptions
 from tests.loading import members, models, rows
-from tests.paths import EXAMPLES
+from tests.paths import EXAMPLES, SHARED, needs_corpus
 
 DUMP = b"digraph {\n  a -> b\n}\n"
 NOISE = random.Random(0).randbytes(3 * 1024**2)
@@ -77,12 +79,65 @@ def test_joined_streams_are_one(codec):
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_compressed_data_that_is_cut_short_is_refused(codec):
-    assert outcomes(CODECS[codec](DUMP)[:-3]) == [(None, f"the {codec} data is cut short")]
+    [(_, cause)] = outcomes(CODECS[codec](DUMP)[:-3])
+    assert cause.startswith("the compressed data is damaged or cut short")
+
+
+def test_zstd_that_opens_with_a_skippable_frame():
+    frame = b"\x50\x2a\x4d\x18" + struct.pack("<II", 4, 0)
+    assert len(models(frame + CODECS["zstd"](DUMP))) == 1
+
+
+def test_a_name_says_nothing_of_compression(tmp_path):
+    (tmp_path / "plain.dot.gz").write_bytes(DUMP)
+    (tmp_path / "packed.dot.xz").write_bytes(gzipped(DUMP))
+    with graphdb.connect() as db:
+        assert db.ingest(tmp_path).added == ["packed", "plain"]
+
+
+def old_tar():
+    """As before POSIX, with no magic word."""
+    data = bytearray(tarred({"a.dot": DUMP}))
+    data[257:265], data[148:156] = bytes(8), b" " * 8
+    data[148:156] = b"%06o\0 " % sum(data[:512])
+    return bytes(data)
+
+
+ODD_ARCHIVES = {
+    "tar without a magic word": old_tar(),
+    "zip that opens with an array": zipped({"input.npy": b"\x93NUMPY\x01\x00", "a.dot": DUMP}),
+    "zip that was meant to be split": b"PK\x07\x08" + zipped({"a.dot": DUMP}),
+    "zip behind a program": b"#!/bin/sh\nexit\n" + zipped({"a.dot": DUMP}),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_ARCHIVES)
+def test_archives_that_start_oddly(kind):
+    assert outcomes(ODD_ARCHIVES[kind])[-1] == ("a.dot", 1)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["labelled.tar", "npy-first.zip", "split-marker.zip", "v7.tar"])
+def test_archives_of_real_tools(name):
+    with graphdb.connect() as db:
+        summary = db.ingest(SHARED / "corpus-faults" / "archives" / name)
+    assert (len(summary.added), summary.failures) == (1, [])
+
+
+def test_a_zip_that_is_cut_short_is_refused():
+    [(_, cause)] = outcomes(zipped({"a.dot": DUMP})[:-30])
+    assert cause.startswith("the zip archive is damaged or cut short")
+
+
+def test_the_members_before_a_cut_in_a_compressed_tar_load():
+    found = outcomes(gzipped(tarred({"a.dot": DUMP, "weights.bin": NOISE}))[:-100_000])
+    assert found[0] == ("a.dot", 1)
+    assert "cut short" in found[-1][1]
 
 
 def test_a_long_stream_comes_back_whole(monkeypatch):
-    monkeypatch.setattr(streams, "_HELD_AS_THEY_ARE", 10)
-    [model] = models(gzipped(b"waiting\n" * 400_000 + DUMP))
+    monkeypatch.setattr(streams, "_SPOOLED_IN_MEMORY", 10)
+    [model] = models(gzipped(tarred({"log": b"waiting\n" * 400_000 + DUMP})))
     assert model.line == 400_001
 
 
@@ -121,7 +176,7 @@ def test_a_tar_that_is_cut_short_is_refused(length):
 
 def test_a_wrong_checksum_after_a_tar_is_found():
     data = gzipped(tarred({"a.dot": DUMP}) + bytes(2 * 1024**2))
-    assert outcomes(data[:-8] + bytes(4) + data[-4:])[-1][1].startswith("the gzip data is damaged")
+    assert outcomes(data[:-8] + bytes(4) + data[-4:])[-1][1].startswith("the compressed data is damaged")
 
 
 def test_an_encrypted_member_is_refused():
@@ -154,14 +209,14 @@ WEIGHTS = {
 @pytest.mark.parametrize("kind", WEIGHTS)
 def test_weights_are_skipped_by_their_head(kind):
     file = CountingFile(WEIGHTS[kind])
-    assert list(load(file, max_bytes=1000)) == [(None, [], None)]
+    assert [found[1:] for found in read_dumps(file, IngestOptions(max_bytes=1000))] == [([], None, None)]
     assert file.bytes_read < len(NOISE) / 2
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
 def test_weights_in_an_archive_are_passed_over(pack):
     file = CountingFile(pack({"weights.bin": NOISE, "a.dot": DUMP}))
-    assert [len(member.models) for member in load(file, max_bytes=1000)] == [0, 1]
+    assert [len(member.models) for member in read_dumps(file, IngestOptions(max_bytes=1000))] == [0, 1]
     assert file.bytes_read < len(NOISE) / 2
 
 

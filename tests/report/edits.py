@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from graphdb.ingest.locate import locate
 from graphdb.report.graph import load_nodes
 from graphdb.report.subject import subject_of
 from graphdb.store.store import Store
 
 
 def nodes_of(model, database=None):
-    with subject_of(Store(database), model) as subject:
+    with subject_of(*locate(Store(database), str(model))) as subject:
         return load_nodes(subject)
 
 

@@ -78,8 +78,9 @@ class Names:
         return free
 
     def take_numbered(self, stem: str, number: int, source: str) -> str:
-        """Reserve `stem#number`, or if it is taken, the next free number."""
-        return self.take(next(filter(self.is_free, (f"{stem}#{n}" for n in count(number)))), source)
+        """Reserve `stem#number`, or if another dump of the same source has that, the next number."""
+        names = (f"{stem}#{later}" for later in count(number))
+        return self.take(next(name for name in names if self._sources.get(name) != source), source)
 
     def take_stem(self, candidate: NamingPath | str, source: str) -> str:
         """Reserve the shortest free stem that the candidate allows."""

@@ -6,8 +6,8 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 from graphdb.errors import DumpError
-from graphdb.ingest.files.streams import Allowance, head_of
 from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
+from graphdb.ingest.files.streams import Allowance, head_of
 from graphdb.ingest.files.unpack import decompressed
 
 # Opens the file of this name in a dump's folder, or gives None if there is none.

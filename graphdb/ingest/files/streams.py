@@ -1,11 +1,7 @@
 """Reading from compressed and archived files, within a limit on how much one file may unpack to."""
 
 import io
-import lzma
-import struct
-import tarfile
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, Self
 
 from graphdb.errors import Error, missing_extra
-from graphdb.ingest.convert import Outcome, failed, convert_file
+from graphdb.ingest.commit.ledger import ANALYSIS_VERSION
+from graphdb.ingest.convert import Outcome, convert_file, failed
 from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
-from graphdb.ingest.commit.ledger import ANALYSIS_VERSION
 from graphdb.ingest.registry import load_formats
 
 try:
@@ -81,7 +81,7 @@ def _convert_remotely(file: InputFile, options: IngestOptions, versions: object)
     """None if a reader asks for a file beside the dump, which only the client has."""
     if versions != _versions():
         raise Error(
-            "The cluster's workers have another release of graphdb, or other plug-ins. Install the same there."
+            "The cluster's workers have another release of graphdb, or other plug-ins. Install ours there."
         )
     asked_for: list[str] = []
     outcome = convert_file(file, options, open_beside=asked_for.append)

@@ -18,7 +18,7 @@ from queue import SimpleQueue
 from typing import Self
 
 from graphdb.errors import Error
-from graphdb.ingest.convert import Outcome, failed, convert_file
+from graphdb.ingest.convert import Outcome, convert_file, failed
 from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
 

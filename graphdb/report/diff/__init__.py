@@ -10,9 +10,8 @@ from graphdb.report.diff.items import items_of
 from graphdb.report.diff.matching import NAMES, STRUCTURE, matchings
 from graphdb.report.diff.vertices import prepare
 from graphdb.report.graph import Node, load_nodes
-from graphdb.report.subject import ModelName, Subject, subject_of
+from graphdb.report.subject import Subject
 from graphdb.store.result import Result
-from graphdb.store.store import Store
 
 _CHANGES = ("added", "removed", "changed")
 _TOTALS = ("steps", "parameters", "macs", "peak_bytes")
@@ -38,11 +37,10 @@ class Diff:
         return bool(self.rows)
 
 
-def diff(store: Store, before: ModelName, after: ModelName) -> Diff:
-    with subject_of(store, before) as old, subject_of(store, after) as new:
-        same_format = old.model["format"] == new.model["format"]
-        nodes = load_nodes(old), load_nodes(new)
-        caveats = [*_untold(old, nodes[0]), *_untold(new, nodes[1])]
+def diff(old: Subject, new: Subject) -> Diff:
+    same_format = old.model["format"] == new.model["format"]
+    nodes = load_nodes(old), load_nodes(new)
+    caveats = [*_uncompared(old, nodes[0]), *_uncompared(new, nodes[1])]
     if not same_format:
         caveats.insert(
             0,
@@ -86,8 +84,8 @@ def _summary(rows: Sequence[Row]) -> Result:
     return Result(["kind", *_CHANGES], ((kind, *(counts[kind, c] for c in _CHANGES)) for kind, _ in kinds))
 
 
-def _untold(subject: Subject, nodes: Sequence[Node]) -> list[str]:
-    model, caveats = subject.model, subject.doubts()
+def _uncompared(subject: Subject, nodes: Sequence[Node]) -> list[str]:
+    model, caveats = subject.model, subject.reading_caveats()
     results = [tensor for node in nodes if node.step is not None for tensor in node.results]
     if shapeless := sum(tensor.shape is None and tensor.bytes is None for tensor in results):
         caveats.append(

@@ -40,21 +40,24 @@ def readable_depth(selection: Selection) -> int:
     return depth
 
 
-def fold(selection: Selection, depth: int, title: str) -> tuple[Picture, int]:
-    """The picture in which each group at level `depth`, from 1, is one box; and the number of those boxes."""
+def fold(selection: Selection, depth: int, title: str) -> Picture:
+    """The picture in which each group at level `depth`, from 1, is one box."""
     members = list(_members(selection, depth).values())
     places = [selection.places[nodes[0]][: depth if len(nodes) > 1 else None] for nodes in members]
     # A folded group is a box and no frame, and a scope around one box would only repeat its name.
     arounds = [place[:-1] if len(nodes) > 1 else place for nodes, place in zip(members, places, strict=True)]
-    crowd = Counter(around[:level] for around in arounds for level in range(1, len(around) + 1))
+    boxes_in = Counter(around[:level] for around in arounds for level in range(1, len(around) + 1))
     frames: dict[Place, Frame] = {(): Frame(0, shortened(title, 100))}
     for number, (nodes, place, around) in enumerate(zip(members, places, arounds, strict=True)):
-        while around and crowd[around] == 1 and around[-1].table == "scope":
+        while around and boxes_in[around] == 1 and around[-1].table == "scope":
             around = around[:-1]
         box = _node_box if len(nodes) == 1 else _folded_box
-        _frame(frames, around, crowd).boxes.append(box(number, nodes, place[len(around) :], selection))
-    folded = sum(len(nodes) > 1 for nodes in members)
-    return Picture(frames[()], _arrows(selection, members), len(members)), folded
+        _frame(frames, around, boxes_in).boxes.append(box(number, nodes, place[len(around) :], selection))
+    omissions = []
+    if folded := sum(len(nodes) > 1 for nodes in members):
+        advice = f"Look inside with --depth {depth + 1} or --scope."
+        omissions.append(f"Folded {counted(folded, 'module')} at depth {depth}. {advice}")
+    return Picture(frames[()], _arrows(selection, members), len(members), omissions)
 
 
 def _members(selection: Selection, depth: int) -> dict[Hashable, list[Node]]:
@@ -64,12 +67,16 @@ def _members(selection: Selection, depth: int) -> dict[Hashable, list[Node]]:
     return members
 
 
-def _frame(frames: dict[Place, Frame], place: Place, crowd: Counter[Place]) -> Frame:
+def _frame(frames: dict[Place, Frame], place: Place, boxes_in: Counter[Place]) -> Frame:
     """A scope that holds nothing but another group shares its frame."""
     outer: Place = ()
     for level in range(1, len(place) + 1):
         inner = place[:level]
-        if level == len(place) or inner[-1].table == "graph" or crowd[inner] > crowd[place[: level + 1]]:
+        if (
+            level == len(place)
+            or inner[-1].table == "graph"
+            or boxes_in[inner] > boxes_in[place[: level + 1]]
+        ):
             if inner not in frames:
                 frames[inner] = Frame(len(frames), _title(inner[len(outer) :]))
                 frames[outer].frames.append(frames[inner])
@@ -95,7 +102,9 @@ def _node_box(number: int, nodes: list[Node], unframed: Place, selection: Select
     name = node.name if node.name and not node.name.isdigit() else _path(unframed)
     lines = [shortened(line, _NAME_WIDTH) for line in (name, _window(node)) if line and line != title]
     fill = FILL_OF_FAMILY.get(node.family, PLAIN_FILL)
-    return Box(number, shortened(title, _NAME_WIDTH), lines, fill, look, _is_matched(node, selection))
+    return Box(
+        number, shortened(title, _NAME_WIDTH), lines, fill, look, _is_matched(node, selection), [node.id]
+    )
 
 
 def _is_matched(node: Node, selection: Selection) -> bool:
@@ -119,7 +128,9 @@ def _folded_box(number: int, nodes: list[Node], unframed: Place, selection: Sele
     common = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(_KINDS_NAMED))
     lines = [counted(kinds.total(), "op"), common + ", …"] if len(kinds) > _KINDS_NAMED else [common]
     highlighted = any(_is_matched(node, selection) for node in nodes)
-    return Box(number, _title(unframed), lines, FOLDED_FILL, "folded", highlighted)
+    return Box(
+        number, _title(unframed), lines, FOLDED_FILL, "folded", highlighted, [node.id for node in nodes]
+    )
 
 
 def _arrows(selection: Selection, members: list[list[Node]]) -> list[Arrow]:
@@ -138,7 +149,8 @@ def _arrows(selection: Selection, members: list[list[Node]]) -> list[Arrow]:
             if tensor.id in matches.tensors or {source.id, node.id} <= matches.nodes:
                 highlighted.add((tail, head))
     return [
-        Arrow(*ends, _label(list(tensors.values())), ends in highlighted) for ends, tensors in carried.items()
+        Arrow(*ends, _label(list(tensors.values())), ends in highlighted, list(tensors))
+        for ends, tensors in carried.items()
     ]
 
 
@@ -148,4 +160,4 @@ def _label(tensors: list[Tensor]) -> str:
     [tensor] = tensors
     if tensor.shape is None:
         return "" if tensor.bytes is None else format_bytes(tensor.bytes)
-    return shortened(format_shape(tensor.shape), 40)
+    return shortened(format_shape(tensor.shape, tensor.dims), 40)

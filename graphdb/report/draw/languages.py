@@ -28,7 +28,7 @@ def as_dot(picture: Picture) -> str:
         "  arrowsize=0.6];",
         *_dot_frame(picture.whole),
     ]
-    for tail, head, label, highlighted in picture.arrows:
+    for tail, head, label, highlighted, _ in picture.arrows:
         marked = f', color="{HIGHLIGHT}", penwidth=2' if highlighted else ""
         lines.append(f"n{tail} -> n{head} [label=< {_html(label)}>{marked}];")
     return "\n".join([*lines, "}\n"])
@@ -60,7 +60,7 @@ def _html(text: str) -> str:
 
 def as_mermaid(picture: Picture) -> str:
     lines = ["flowchart TD", *_mermaid_frame(picture.whole, "  ")]
-    for place, (tail, head, label, highlighted) in enumerate(picture.arrows):
+    for place, (tail, head, label, highlighted, _) in enumerate(picture.arrows):
         lines.append(f"  n{tail} -->{f'|{_quoted(label)}|' if label else ''} n{head}")
         if highlighted:
             lines.append(f"  linkStyle {place} stroke:{HIGHLIGHT},stroke-width:3px")

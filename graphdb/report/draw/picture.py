@@ -31,13 +31,17 @@ class Box(NamedTuple):
     fill: str
     look: Look
     highlighted: bool
+    node_ids: list[int]  # one, or all those of a folded module
 
 
 class Arrow(NamedTuple):
+    """From the box numbered `tail` to the box numbered `head`."""
+
     tail: int
     head: int
     label: str
     highlighted: bool
+    tensor_ids: list[int]
 
 
 @dataclass
@@ -51,8 +55,9 @@ class Frame:
 
 
 class Picture(NamedTuple):
-    """All its texts are printable and short, but not yet escaped."""
+    """The answer of `Database.picture`. All its texts are printable and short, but not yet escaped."""
 
     whole: Frame
     arrows: list[Arrow]
-    boxes: int
+    boxes: int  # how many the frames hold
+    omissions: list[str]  # what is folded or left out, in words

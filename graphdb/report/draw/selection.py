@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphdb.display import counted
 from graphdb.errors import Error, did_you_mean_path
-from graphdb.report.draw.matches import Matches
+from graphdb.query.run import Elements
 from graphdb.report.graph import Node
 from graphdb.report.subject import Subject
 
@@ -32,13 +32,13 @@ class Selection(NamedTuple):
     """The nodes to draw, each with the groups around it from the outermost in."""
     outside: set[Node]
     """Those that are drawn only as neighbours."""
-    matches: Matches
+    matches: Elements
     omissions: list[str]
 
 
 def select_all(subject: Subject, nodes: Sequence[Node]) -> Selection:
     places = {node: place for node, place in _places(subject, nodes).items() if _is_drawn(node)}
-    return Selection(places, set(), Matches(set(), set()), [])
+    return Selection(places, set(), Elements(set(), set()), [])
 
 
 def select_scope(subject: Subject, nodes: Sequence[Node], path: str) -> Selection:
@@ -54,10 +54,10 @@ def select_scope(subject: Subject, nodes: Sequence[Node], path: str) -> Selectio
         raise Error(f"The scope '{scope.path}' has no ops, only weights or constants.")
     outside, omissions = _neighbours(nodes, set(inside))
     shown = {node: inside.get(node, ()) for node in nodes if node in inside or node in outside}
-    return Selection(shown, outside, Matches(set(), set()), omissions)
+    return Selection(shown, outside, Elements(set(), set()), omissions)
 
 
-def select_matches(subject: Subject, nodes: Sequence[Node], matches: Matches) -> Selection:
+def select_matches(subject: Subject, nodes: Sequence[Node], matches: Elements) -> Selection:
     """The matched nodes with their neighbours, and the producer and readers of each matched tensor."""
     matched = {node for node in nodes if node.id in matches.nodes}
     outside, omissions = _neighbours(nodes, matched)
@@ -93,10 +93,8 @@ def _neighbours(nodes: Sequence[Node], inside: set[Node]) -> tuple[set[Node], li
         sources = dict.fromkeys(use.source for use in node.uses if _is_drawn(use.source))
         found.update(sources, list(readers[node])[:_MOST_NEIGHBOURS])
     left_out = {reader for group in readers.values() for reader in group} - found
-    omissions = [
-        f"Left out: {counted(len(left_out), 'more reader')} of results that are read in many places."
-    ]
-    return found - inside, omissions * bool(left_out)
+    omission = f"Left out: {counted(len(left_out), 'more reader')} of results that are read in many places."
+    return found - inside, [omission] if left_out else []
 
 
 def _find_scope(subject: Subject, places: dict[Node, Place], path: str) -> Group:

@@ -1,0 +1,118 @@
+"""Stored models at other sizes, from their weightless forms, in a temporary database."""
+
+import json
+import zlib
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import duckdb
+
+from graphdb.errors import DumpError, Error
+from graphdb.ingest.bindings import Bindable, from_record
+from graphdb.ingest.convert import as_failure, convert_model
+from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.readers.base import Source
+from graphdb.ingest.registry import formats_without_binding, load_format
+from graphdb.ir import Binding
+from graphdb.schema.tables import MODEL, NEXT_ID, ORIGIN, STORED_TABLES, WEIGHTLESS
+from graphdb.store.append import ModelRows, append_models, pack_row
+from graphdb.store.store import Store
+
+# A model's rows of `model` and `graphdb_origin`, by column.
+Stored = dict[str, Any]
+
+_KEPT_COLUMNS = ("name", "source", "line", "digest", "tags", "ingested_at")
+
+
+def rebound(store: Store, model_ids: Collection[int] | None, binding: Binding) -> Store:
+    """A temporary database of these models, or of all, each at those sizes for which it has names."""
+    temporary = Store(None)
+    with store.cursor() as cursor, temporary.transaction() as connection:
+        rebuilt, copied = [], []
+        for model in _stored(cursor, model_ids):
+            asked = Bindable.from_json(model["bindable"]).part_of(binding)
+            if asked and (rows := _rebind(cursor, model, asked)):
+                rebuilt.append(rows)
+            else:
+                copied.append(model["model_id"])
+        _copy(cursor, connection, copied)
+        append_models(connection, rebuilt)
+    return temporary
+
+
+def check_names(chosen: Sequence[tuple[Store, Collection[int] | None]], binding: Binding) -> None:
+    """Refuse a name that none of the models has. They are given by their ids in each database."""
+    models = []
+    for store, model_ids in chosen:
+        with store.cursor() as cursor:
+            models += _stored(cursor, model_ids)
+    names = Bindable()
+    for model in models:
+        names.add(Bindable.from_json(model["bindable"]))
+    unbindable = formats_without_binding(model["format"] for model in models)
+    outdated = [m["name"] for m in models if m["analysis_version"] is None and m["format"] not in unbindable]
+    if outdated and not names.has_all(binding):
+        raise Error(
+            f"An earlier graphdb stored {outdated[0]} without what is needed to bind its sizes. "
+            "Ingest its file again, or give the file in place of the name."
+        )
+    names.check(binding, unbindable)
+
+
+def _stored(cursor: duckdb.DuckDBPyConnection, model_ids: Collection[int] | None) -> list[Stored]:
+    chosen = "" if model_ids is None else f"WHERE {_among(model_ids)}"
+    cursor.execute(f"SELECT * FROM model JOIN {ORIGIN.name} USING (model_id) {chosen} ORDER BY model_id")
+    columns = [column[0] for column in cursor.description or ()]
+    return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
+
+
+def _rebind(cursor: duckdb.DuckDBPyConnection, model: Stored, asked: Binding) -> ModelRows | None:
+    """None for a model of fixed sizes, if they are those that are asked for."""
+    query = f"SELECT form FROM {WEIGHTLESS.name} WHERE model_id = ?"
+    kept = cursor.execute(query, [model["model_id"]]).fetchone()
+    rebind = load_format(model["format"]).rebind
+    if kept is None or rebind is None:
+        _check_fixed_shapes(cursor, model, asked)
+        return None
+    binding = _over(asked, from_record(json.loads(model["binding"] or "{}")))
+    try:
+        graph = rebind(zlib.decompress(kept[0]), Source(binding=binding))
+        converted = convert_model(graph, model["source"], IngestOptions(vocabulary=model["vocabulary"]))
+    except Exception as error:
+        raise as_failure(error, model["name"]) from error
+    row = converted.row | {column: model[column] for column in _KEPT_COLUMNS}
+    origin = {column.name: model[column.name] for column in ORIGIN.columns} | {"model_id": 0}
+    return {
+        MODEL.name: pack_row(MODEL.name, row),
+        ORIGIN.name: pack_row(ORIGIN.name, origin),
+        **converted.packed,
+    }
+
+
+def _over(asked: Binding, stored: Binding) -> Binding:
+    """Stored sizes hold for the names that are not asked for, unless they were given by the other option."""
+    dims = {} if asked.shapes else dict(stored.dims)
+    shapes = {} if asked.dims else dict(stored.shapes)
+    return Binding(dims | dict(asked.dims), shapes | dict(asked.shapes))
+
+
+def _check_fixed_shapes(cursor: duckdb.DuckDBPyConnection, model: Stored, asked: Binding) -> None:
+    inputs = """SELECT t.name, t.shape FROM tensor t JOIN graph g USING (model_id, graph_id)
+        WHERE model_id = ? AND g.depth = 0 AND t.role = 'input'"""
+    for name, shape in cursor.execute(inputs, [model["model_id"]]).fetchall():
+        if name in asked.shapes and list(asked.shapes[name]) != shape:
+            cause = f"the input '{name}' has the fixed shape {shape}, not {list(asked.shapes[name])}"
+            raise DumpError(cause, source=model["name"])
+
+
+def _copy(source: duckdb.DuckDBPyConnection, target: duckdb.DuckDBPyConnection, ids: Collection[int]) -> None:
+    """The models keep their ids, so the counters come along."""
+    for table in STORED_TABLES if ids else ():
+        chosen = "" if table == NEXT_ID.name else f"WHERE {_among(ids)}"
+        target.register("copied_rows", source.sql(f"SELECT * FROM {table} {chosen}").to_arrow_reader())
+        target.execute(f"INSERT INTO {table} BY NAME SELECT * FROM copied_rows")
+        target.unregister("copied_rows")
+
+
+def _among(model_ids: Collection[int]) -> str:
+    return f"model_id IN ({', '.join(map(str, model_ids))})"

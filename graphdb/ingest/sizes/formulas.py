@@ -1,5 +1,6 @@
 """Arithmetic on sizes that may be symbols. A result is exact, or None."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Formula:
 
 
 Size = int | Formula | None
+Sizes = tuple[Size, ...]
 
 
 def symbol(name: str) -> Formula:
@@ -129,6 +131,19 @@ def smaller(left: Size, right: Size) -> Size:
     if at_least(left, right):
         return right
     return left if at_least(right, left) else None
+
+
+def capped(size: Size, cap: Size) -> Size:
+    """The smaller of the two, as a symbol of its own if that depends on the symbols."""
+    least = smaller(size, cap)
+    if least is None and isinstance(size, Formula) and isinstance(cap, int) and "Min(" not in str(size):
+        return symbol(f"Min({cap}, {size})")
+    return least
+
+
+def is_capped(size: Size, whole: Size) -> bool:
+    """Whether `size` is what `capped` makes of `whole`."""
+    return re.fullmatch(rf"Min\([1-9][0-9]*, {re.escape(str(whole))}\)", str(size)) is not None
 
 
 def _terms(size: int | Formula) -> dict[_Factors, int]:

@@ -3,16 +3,18 @@
 from graphdb import ir
 from graphdb.analysis.aliases import find_aliases
 from graphdb.analysis.attributes import fill_attributes
+from graphdb.analysis.calls import add_workspaces, extend_lifetimes
 from graphdb.analysis.cost import count_macs
 from graphdb.analysis.lifetimes import measure_lifetimes, number_steps
 from graphdb.analysis.nesting import connect_bodies
 from graphdb.analysis.objects import Analysis
 from graphdb.analysis.order import order_nodes
+from graphdb.analysis.packing import count_packed_weights
 from graphdb.analysis.phases import fill_phases
 from graphdb.analysis.roles import assign_roles, name_operands
 from graphdb.analysis.scopes import fill_scopes
 from graphdb.analysis.tensors import trace_tensors
-from graphdb.analysis.totals import add_up, count_packed_weights
+from graphdb.analysis.totals import add_up
 from graphdb.analysis.vocabulary import Vocabulary, built_in
 
 PASSES = (
@@ -25,17 +27,20 @@ PASSES = (
     name_operands,
     number_steps,
     measure_lifetimes,
+    extend_lifetimes,
+    count_packed_weights,
     count_macs,
     fill_phases,
     fill_scopes,
-    count_packed_weights,
+    add_workspaces,
     add_up,
 )
 
 
 def analyse(model: ir.Model, vocabulary: Vocabulary | None = None) -> Analysis:
     """Without a vocabulary, ops are looked up in `model.dialect` alone."""
-    analysis = Analysis(model, vocabulary or Vocabulary(built_in("nncf") if model.format == "nncf" else None))
+    vocabulary = vocabulary or Vocabulary(built_in("nncf") if model.format == "nncf" else None)
+    analysis = Analysis(model, vocabulary.finder(model.dialect))
     for run_pass in PASSES:
         run_pass(analysis)
     return analysis

@@ -6,6 +6,7 @@ from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.settings import integers, is_passed, setting
 from graphdb.analysis.strides import static
 from graphdb.analysis.windows import window_attributes
+from graphdb.schema.kinds import FAMILY_OF
 
 _WINDOWED = {"Conv", "ConvTranspose", "ConvGrad", "MaxPool", "AvgPool", "LpPool"}
 _WITH_AXIS = {
@@ -15,6 +16,8 @@ _WITH_AXIS = {
 _WITH_AXES = {"Squeeze", "Unsqueeze", "Flip"}
 # These count their axes in the result, which may have more than the operand.
 _AXES_OF_RESULT = {"Unsqueeze", "Concat"}
+# In other families a setting `activation` is a part of the op, as in a recurrent cell, and nothing fused.
+_FUSING = {"Convolution", "Product", "Norm", "Pool", "Elementwise", "Layout"}
 
 
 def fill_attributes(analysis: Analysis) -> None:
@@ -22,6 +25,10 @@ def fill_attributes(analysis: Analysis) -> None:
     for op in analysis.ops:
         if op.computes:
             found = _attributes(analysis, op)
+            if op.family != "Activation" and (activation := _activation(analysis, op)):
+                found = (found or {}) | {"activation": activation}
+            if op.node.origins:
+                found = (found or {}) | {"origins": list(op.node.origins)}
             if found:
                 op.attributes = {name: value for name, value in found.items() if value is not None}
 
@@ -46,6 +53,20 @@ def _attributes(analysis: Analysis, op: Op) -> dict[str, Any] | None:
             "groups": groups[0] if groups else None,
         }
     return None
+
+
+def _activation(analysis: Analysis, op: Op) -> str | None:
+    """The kind of the activation that is fused into `op`."""
+    if op.entry.activation or not (op.node.raw or op.node.literals or op.node.settings):
+        return op.entry.activation
+    value = setting(analysis, op, "activation") if op.family in _FUSING or op.node.settings else None
+    if value is None:
+        return None
+    word = str(value)
+    kind = op.entry.conventions.activations.get(word.lower()) or word
+    if FAMILY_OF.get(kind) != "Activation":
+        kind = analysis.look_up(word, None).kind
+    return kind if FAMILY_OF[kind] == "Activation" else None
 
 
 def _gathered(analysis: Analysis, op: Op, name: str) -> Any:

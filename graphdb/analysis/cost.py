@@ -3,37 +3,60 @@
 from collections.abc import Callable
 from math import isqrt, prod
 
-from graphdb.analysis.objects import Analysis, Op, Tensor
-from graphdb.analysis.settings import setting
+from graphdb.analysis.layouts import Convolution
+from graphdb.analysis.objects import Analysis, Block, Op, Tensor
+from graphdb.analysis.packing import numbers_in
+from graphdb.analysis.settings import integers, is_passed, setting
 from graphdb.analysis.strides import Sizes, static
 from graphdb.analysis.vocabulary import Trait
-from graphdb.analysis.windows import data_operand, has_groups_in_weight, weight_shape
 
-# Kinds that multiply and accumulate, or may, in ways for which we have no formula.
-_UNCOSTED = {
-    *("Other", "Call", "Fusion", "If", "Loop", "Scan", "DeformConv", "Estimator"),
-    *("MatMulGrad", "AttentionGrad", "RecurrentGrad", "Autograd"),
+# The families and kinds that do not multiply and accumulate. Without a formula, any other's cost is unknown.
+_WITHOUT_MACS = {
+    *("Boundary", "Stored", "Activation", "Norm", "Pool", "Elementwise", "Reduction", "Layout", "Indexing"),
+    *("Conversion", "Quantization", "Creation", "Stochastic", "Detection", "Training", "Collective", "State"),
+    *("Bookkeeping", "Plumbing", "Resize", "GridSample", "StringOp", "ImageOp", "Feature", "Guard"),
+    *("ActivationGrad", "NormGrad", "PoolGrad", "BiasAddGrad", "ElementwiseGrad", "LayoutGrad", "GatherGrad"),
+    *("ResizeGrad", "DropoutGrad", "LossGrad"),
 }
 
 
 def count_macs(analysis: Analysis) -> None:
-    """Fill `Op.macs`. The ops of a body carry its cost, for one run of it, and its owner carries none."""
-    costly_blocks = set()
+    """Fill `Op.macs`. The ops of a body carry its cost, and its owner only what it computes itself."""
+    runs: dict[Block, int] = {}
+    for block in analysis.blocks:
+        own_runs = 1 if block.graph.runs is None else block.graph.runs
+        runs[block] = own_runs * runs[block.owner.block] if block.owner else 1
+    costly_graphs = set()
     for op in reversed(analysis.ops):
-        if op.step is None:
+        if op.step is None or not runs[op.block]:
             continue
-        if op.node.bodies:
-            costly = any(body in costly_blocks for body in op.node.bodies)
-            # How often a loop runs, or which branch does, is known only when the model runs.
-            op.macs = None if costly and op.kind in ("If", "Loop", "Scan") else 0
+        costly = [body for body in op.node.bodies if body in costly_graphs]
+        runs_once = op.kind in ("Call", "Fusion")
+        if not runs_once and any(body.runs is None for body in costly):
+            op.macs = None  # how often a loop runs, or which branch does, is known only when the model runs
         else:
-            if op.kind in _UNCOSTED or Trait.UNCOSTED in op.entry.traits:
-                op.macs = None
-            elif op.kind in _FORMULAS:
-                op.macs = _FORMULAS[op.kind](analysis, op)
-            costly = op.macs != 0
-        if costly:
-            costly_blocks.add(op.block.graph)
+            macs = _macs(analysis, op)
+            op.macs = None if macs is None else macs * runs[op.block]
+        if costly or op.macs != 0:
+            costly_graphs.add(op.block.graph)
+
+
+def _macs(analysis: Analysis, op: Op) -> int | None:
+    if op.node.settings and "macs" in op.node.settings:
+        return _count(op.node.settings["macs"])
+    if Trait.NO_MACS in op.entry.traits or (op.node.bodies and op.family == "Control"):
+        return 0
+    if Trait.UNCOSTED in op.entry.traits:
+        return None
+    if op.kind in _FORMULAS:
+        return _FORMULAS[op.kind](analysis, op)
+    return 0 if op.family in _WITHOUT_MACS or op.kind in _WITHOUT_MACS else None
+
+
+def _count(value: object) -> int | None:
+    """A setting, if it is one number that counts something."""
+    numbers = integers(value)
+    return numbers[0] if numbers and len(numbers) == 1 and numbers[0] >= 0 else None
 
 
 def _shape(tensor: Tensor | None) -> Sizes | None:
@@ -48,28 +71,30 @@ def _times(shape: Sizes | None, factor: int | None) -> int | None:
     return None if shape is None or factor is None else prod(shape) * factor
 
 
-def _macs_per_element(op: Op, other_side: Sizes | None = None) -> int | None:
-    """For each element of a conv's result, or of a transposed conv's operand.
-
-    Without the weight's shape, `other_side` (the operand, or the result) tells the channels.
-    """
-    if weight := weight_shape(op):
-        return prod(weight[2 if has_groups_in_weight(op, weight) else 1 :])
-    attributes = op.attributes or {}
+def _macs_per_element(conv: Convolution, transposed: bool) -> int | None:
+    """For each element of a conv's result, or of a transposed conv's operand."""
+    if weight := conv.weight:
+        if not (transposed and conv.states_layout):
+            # In the usual layout of either, the weight's second axis has the channels that an element meets.
+            return weight.inputs * prod(weight.kernel)
+        channels = conv.operand_channels(len(weight.kernel)) or weight.inputs * (weight.groups or 1)
+        elements = weight.outputs * weight.inputs * (weight.groups or 1) * prod(weight.kernel)
+        return elements // channels if channels else 0
+    attributes = conv.op.attributes or {}
     kernel, groups = attributes.get("kernel", []), attributes.get("groups", 0)
-    if not kernel or groups < 1 or Trait.CHANNELS_LAST in op.entry.traits:
+    if not kernel or groups < 1 or Trait.CHANNELS_LAST in conv.op.entry.traits:
         return None
-    if other_side is None or len(other_side) <= len(kernel):
-        return None
-    return int(other_side[-len(kernel) - 1] // groups * prod(kernel))
+    others = conv.result_channels(len(kernel)) if transposed else conv.operand_channels(len(kernel))
+    return None if others is None else int(others // groups * prod(kernel))
 
 
 def _conv(analysis: Analysis, op: Op) -> int | None:
-    return _times(_result_shape(op), _macs_per_element(op, _shape(data_operand(op))))
+    return _times(_result_shape(op), _macs_per_element(Convolution(analysis, op), transposed=False))
 
 
 def _conv_transpose(analysis: Analysis, op: Op) -> int | None:
-    return _times(_shape(data_operand(op)), _macs_per_element(op, _result_shape(op)))
+    conv = Convolution(analysis, op)
+    return _times(_shape(conv.operand), _macs_per_element(conv, transposed=True))
 
 
 def _conv_gradient(analysis: Analysis, op: Op) -> int | None:
@@ -77,13 +102,30 @@ def _conv_gradient(analysis: Analysis, op: Op) -> int | None:
     wanted, transposed = setting(analysis, op, "mask"), setting(analysis, op, "transposed")
     if not isinstance(wanted, list) or transposed is None:
         return None
-    forward = _times(_shape(op.operand("input" if transposed else "gradient")), _macs_per_element(op))
+    conv = Convolution(analysis, op)
+    per_element = _macs_per_element(conv, bool(transposed)) if conv.weight else None
+    forward = _times(_shape(op.operand("input" if transposed else "gradient")), per_element)
     return None if forward is None else forward * len([flag for flag in wanted[:2] if flag])
 
 
 def _matmul(analysis: Analysis, op: Op) -> int | None:
     result = _result_shape(op)
-    return None if result is None else _times(result, _inner_size(op, result))
+    if result is None:
+        return None
+    if is_passed(analysis, op, "inner_size"):
+        return _times(result, _count(setting(analysis, op, "inner_size")))
+    operand = op.operand("input")
+    left = _shape(operand)
+    if is_passed(analysis, op, "contracted"):
+        axes = integers(setting(analysis, op, "contracted"))
+        if left is None or axes is None or not all(-len(left) <= axis < len(left) for axis in axes):
+            return None
+        return prod(result) * prod(left[axis] for axis in axes)
+    if Trait.PACKS_WEIGHT in op.entry.traits:
+        return _times(result, _count(setting(analysis, op, "rows")) or (left[-1] if left else None))
+    inner = _inner_size(op, result)
+    packing = operand.type.numbers_per_element if operand else 1
+    return None if inner is None else prod(result) * inner * packing
 
 
 def _inner_size(op: Op, result: Sizes) -> int | None:
@@ -132,11 +174,50 @@ def _einsum(analysis: Analysis, op: Op) -> int | None:
 
 def _attention(analysis: Analysis, op: Op) -> int | None:
     """Each element of the query meets each key, and each element of the result each value."""
-    query, key, result = _shape(op.operand("query")), _shape(op.operand("key")), _result_shape(op)
+    result = _result_shape(op)
+    if result is None:
+        return None
+    if "keys" in op.entry.operands or is_passed(analysis, op, "keys"):
+        return _times((2, *result), _count(setting(analysis, op, "keys")))
     past = _shape(op.operand("past_key")) if op.operand("past_key") else (0, 0)
-    if not (query and key and result and past) or len(key) != len(query) or min(len(key), len(past)) < 2:
+    if not past or len(past) < 2 or op.operand("filled"):  # of a shared buffer, only a part is past keys
+        return None
+    if Trait.PROJECTS_INPUT in op.entry.traits:
+        return _projecting_attention(analysis, op, result, past[-2])
+    query, key = _shape(op.operand("query")), _shape(op.operand("key"))
+    if Trait.PACKS_QKV in op.entry.traits and query and len(query) > 2:
+        if op.operand("key") is None:  # (batch, sequence, ...) holds query, key and value
+            return 2 * prod(result) * (query[1] + past[-2])
+        if key and len(key) > 2:  # (batch, heads, sequence, size), or else (batch, sequence, ...)
+            return (prod(query) + prod(result)) * (key[2 if len(key) == 4 else 1] + past[-2])
+    if not (query and key) or len(key) != len(query) or len(key) < 2:
         return None
     return (prod(query) + prod(result)) * (key[-2] + past[-2])
+
+
+def _projecting_attention(analysis: Analysis, op: Op, result: Sizes, past_keys: int) -> int | None:
+    """One weight makes query, key and value from an input of (batch, sequence, channels)."""
+    operand, weight = _shape(op.operand("input")), _shape(op.operand("weight"))
+    if not operand or not weight or len(operand) != 3:
+        return None
+    tokens = prod(operand[:-1])
+    widths = integers(setting(analysis, op, "qkv_sizes"))
+    query = tokens * (widths[0] if widths else weight[-1] // 3)
+    return tokens * prod(weight) + (query + prod(result)) * (operand[1] + past_keys)
+
+
+def _mixture(analysis: Analysis, op: Op) -> int | None:
+    """Each token goes through `top_k` experts. The first axis of every weight counts the experts."""
+    operand, chosen = _shape(op.operand("input")), _count(setting(analysis, op, "top_k"))
+    per_token = 0
+    for weight in (flow.tensor for flow in op.operands if flow.name == "weight"):
+        shape, numbers = _shape(weight), numbers_in(analysis, weight)
+        if not shape or not numbers:
+            return None
+        per_token += numbers // shape[0]
+    if not operand or not per_token or chosen is None:
+        return None
+    return prod(operand[:-1]) * chosen * per_token
 
 
 def _recurrent(analysis: Analysis, op: Op) -> int | None:
@@ -159,6 +240,7 @@ _FORMULAS: dict[str, Callable[[Analysis, Op], int | None]] = {
     "MatMul": _matmul,
     "Einsum": _einsum,
     "Attention": _attention,
+    "MoE": _mixture,
     "RNN": _recurrent,
     "LSTM": _recurrent,
     "GRU": _recurrent,

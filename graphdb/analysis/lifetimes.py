@@ -1,5 +1,7 @@
 """Numbering the steps, and finding how long each tensor's memory is needed."""
 
+from itertools import accumulate
+
 from graphdb.analysis.objects import Analysis, Block, Tensor
 
 
@@ -7,7 +9,7 @@ def number_steps(analysis: Analysis) -> None:
     """Fill `Op.step` and `Block.steps`."""
     for op in reversed(analysis.ops):
         if analysis.model.states_steps:
-            op.computes = op.node.op is not None
+            op.computes = op.node.op is not None or op.kind == "Other"
         if op.computes and op.block.owner:
             op.block.owner.computes = True
     for op in analysis.ops:
@@ -36,3 +38,14 @@ def measure_lifetimes(analysis: Analysis) -> None:
         tensor.last_step = needed_until.get((tensor.owner, tensor.op.block))
         if tensor.is_transient and tensor.first_step is not None and tensor.last_step is not None:
             tensor.lifetime = tensor.last_step - tensor.first_step
+
+
+def live_bytes(block: Block) -> list[int]:
+    """For each step of a graph, the known bytes of the tensors that are live at it."""
+    changes = [0] * (len(block.steps) + 1)
+    for op in block.steps:
+        for tensor in op.results:
+            if (steps := tensor.live_steps) and (size := tensor.bytes):
+                changes[steps.start] += size
+                changes[steps.stop] -= size
+    return list(accumulate(changes[:-1]))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from graphdb import ir
-from graphdb.analysis.vocabulary import Entry, Vocabulary
+from graphdb.analysis.vocabulary import Entry
 from graphdb.schema.kinds import FAMILY_OF
 
 
@@ -68,6 +69,7 @@ class Tensor:
     readers: list[Flow] = field(default_factory=list)
     returned: bool = False
     alias_of: Tensor | None = None
+    made_from: Sequence[Tensor] = ()  # if it is prepared from stored tensors alone: whose data it carries
     last_use: int | None = None
     last_step: int | None = None
     lifetime: int | None = None
@@ -123,12 +125,15 @@ class Totals:
     peak_step: int | None = None
     unsized_tensors: int | None = None
     uncosted_ops: int | None = None
+    weight_bytes: int | None = None
+    input_bytes: int | None = None
+    resident_bytes: int | None = None  # the last two together, also where the dump does not tell them apart
 
 
 @dataclass(slots=True, eq=False)
 class Analysis:
     model: ir.Model
-    vocabulary: Vocabulary
+    look_up: Callable[[str, str | None], Entry]  # by an op's name and domain
     blocks: list[Block] = field(default_factory=list)  # each after the one around it
     ops: list[Op] = field(default_factory=list)  # in order of execution, a body straight after its owner
     op_of: dict[ir.Node, Op] = field(default_factory=dict)

@@ -12,12 +12,11 @@ from graphdb.errors import DumpError
 def order_nodes(analysis: Analysis) -> None:
     """Fill `blocks` and `ops`."""
     model = analysis.model
-    look_up = analysis.vocabulary.finder(model.dialect)
     pending = [_open_block(analysis, model.graph, None)]
     while pending:
         block, nodes = pending[-1]
         for node in nodes:
-            entry = OTHER if node.op is None else look_up(node.op, node.domain)
+            entry = OTHER if node.op is None else analysis.look_up(node.op, node.domain)
             op = Op(len(analysis.ops), node, block, entry, node.kind or entry.kind, node.scope, node.phase)
             analysis.ops.append(op)
             analysis.op_of[node] = op

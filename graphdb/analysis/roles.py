@@ -7,9 +7,9 @@ from graphdb.ir import DTYPE_BITS, Role
 _PREPARES = {"Cast", "Identity", "Copy", "DequantizeLinear", "QuantizeLinear", "FakeQuantize"}
 # These take a step, as views do, but what they make of a weight is still a weight.
 _REARRANGES = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Split", "Concat"}
-# After a cast, these apply the zero point and the scale of a compressed weight.
+# After a cast or a look-up in a codebook, these apply the zero point and the scale of a compressed weight.
 _RESCALES = {"Sub", "Mul"}
-_CARRIES = _PREPARES | _REARRANGES | _RESCALES
+_CARRIES = _PREPARES | _REARRANGES | _RESCALES | {"Gather"}
 
 # An operand that the vocabulary names otherwise is a setting: a shape, a scale, a running mean.
 _DATA_OPERANDS = {None, "input", "other", "weight", "bias", "query", "key", "value"}
@@ -39,6 +39,7 @@ def assign_roles(analysis: Analysis) -> None:
             tensor.role = "input"
     for tensor, carried in sources.items():
         if carried:
+            tensor.made_from = carried
             tensor.role = "weight" if any(source.role == "weight" for source in carried) else "constant"
         elif tensor.op.family == "Stored":
             tensor.op.kind = "Parameter" if tensor.role == "weight" else "Constant"
@@ -58,7 +59,7 @@ def name_operands(analysis: Analysis) -> None:
 
 def _follow_stored(analysis: Analysis) -> _Sources:
     sources: _Sources = {}
-    runs_every_op = analysis.model.states_steps  # then nothing is prepared ahead of the run
+    prepares = not analysis.model.runs_ops_on_weights
     for op in analysis.ops:
         if op.family == "Stored":
             sources.update((tensor, []) for tensor in op.results)
@@ -67,7 +68,7 @@ def _follow_stored(analysis: Analysis) -> _Sources:
                 outer = analysis.tensor_of.get(inner.value.bound_to) if inner.value.bound_to else None
                 if outer in sources:
                     sources[inner] = [outer]
-        elif op.kind in _CARRIES and not runs_every_op and (carried := _carried(op, sources)):
+        elif op.kind in _CARRIES and prepares and (carried := _carried(op, sources)):
             sources.update((tensor, carried) for tensor in op.results)
             op.computes = op.computes and (op.kind in _REARRANGES or op.entry.aliases_operand)
     return sources
@@ -75,15 +76,27 @@ def _follow_stored(analysis: Analysis) -> _Sources:
 
 def _carried(op: Op, sources: _Sources) -> list[Tensor]:
     """The operands whose data `op` passes on, if it reads nothing but stored tensors."""
+    if op.kind == "Gather":
+        return _codes(op, sources)
     data = [flow.tensor for flow in op.operands if flow.name in _DATA_OPERANDS]
     if op.kind == "FakeQuantize" and op.operands and op.operands[0].port is not None:
         data = data[:1]  # the others are its range
     if not all(tensor in sources for tensor in data):
         return []
     if op.kind in _RESCALES:
-        cast = [tensor for tensor in data if tensor.op.kind == "Cast" or tensor.op.kind in _RESCALES]
+        cast = [tensor for tensor in data if tensor.op.kind in ("Cast", "Gather", *_RESCALES)]
         return cast[:1] if len(data) == 2 else []
     return data
+
+
+def _codes(op: Op, sources: _Sources) -> list[Tensor]:
+    """A weight may be stored as narrow integers that index a codebook, which is a short vector of floats."""
+    book, codes = op.operand("input"), op.operand("indices")
+    if book not in sources or codes not in sources:
+        return []
+    stored = next(iter(sources[codes]), codes)  # before it was cast to a type that Gather takes
+    is_book = len(book.type.shape or ()) == 1 and "float" in (book.type.dtype or "")
+    return [codes] if is_book and stored.type.dtype in _WEIGHT_DTYPES else []
 
 
 def _uses(sources: _Sources) -> tuple[set[Tensor], set[Tensor]]:

@@ -20,8 +20,37 @@ def fill_scopes(analysis: Analysis) -> None:
         modules = (tensor.value.stored_as or "").split(".")[:-1]
         used_in = layers[0].scope if layers and ops_have_scopes else ()
         tensor.op.scope = _scope_of(modules, used_in) if tensor.value.stored_as else used_in
-        if not ops_have_scopes and len(layers) == 1 and layers[0].family in _WEIGHTED_FAMILIES:
-            layers[0].scope = layers[0].scope or tensor.op.scope
+        if not ops_have_scopes and len(layers) == 1:
+            _place(layers[0], tensor)
+    if not ops_have_scopes:
+        _place_sharing_layers(stored)
+
+
+def _place(layer: Op, weight: Tensor) -> None:
+    if layer.family in _WEIGHTED_FAMILIES:
+        layer.scope = layer.scope or weight.op.scope
+
+
+def _place_sharing_layers(stored: list[Tensor]) -> None:
+    """Several layers use one weight. If it has a name for each, the last layer takes the last, and so on."""
+    names: dict[Tensor, dict[str, Tensor]] = {}
+    for tensor in stored:
+        if tensor.role == "weight" and tensor.value.stored_as:
+            names.setdefault(tensor.owner, {}).setdefault(tensor.value.stored_as, tensor)
+    for owner, by_name in names.items():
+        layers = [layer for flow in owner.readers for layer in _layers_from(flow.reader, owner)]
+        layers = [layer for layer in layers if layer.family in _WEIGHTED_FAMILIES]
+        if len(by_name) >= len(layers):
+            for layer, weight in zip(reversed(layers), reversed(by_name.values()), strict=False):
+                _place(layer, weight)
+        elif len(by_name) == 1 and len({layer.kind for layer in layers}) == 1:
+            for layer in layers:  # one module that is called several times
+                _place(layer, owner)
+
+
+def _layers_from(reader: Op, weight: Tensor) -> list[Op]:
+    passes_on = reader.results and reader.results[0].role == weight.role
+    return _layers(reader.results[0])[:1] if passes_on else [reader]
 
 
 def _layers(tensor: Tensor) -> list[Op]:

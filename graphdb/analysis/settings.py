@@ -38,6 +38,8 @@ def integers(value: Any) -> list[int] | None:
 
 def _passed(analysis: Analysis, op: Op, name: str) -> Any:
     node, entry = op.node, op.entry
+    if node.settings and name in node.settings:
+        return _Missing.COMPUTED if node.settings[name] is None else node.settings[name]
     spellings = (name, *entry.conventions.spellings.get(name, ()))
     for named in (node.raw, node.literals):
         if named:

@@ -1,98 +1,107 @@
-"""The totals of a model. Each is None where it could count nothing."""
+"""The totals of a model. Each is None where it counts nothing, or where a part would pass for the whole."""
 
-from itertools import accumulate
-from math import prod
+from collections.abc import Iterable
 
+from graphdb.analysis.lifetimes import live_bytes
 from graphdb.analysis.objects import Analysis, Op, Tensor
-from graphdb.analysis.settings import integers, setting
+from graphdb.analysis.packing import numbers_in
 from graphdb.analysis.vocabulary import Trait
 from graphdb.ir import LARGEST_BIGINT
 
 # Called as a module, these may keep weights to themselves, as norms do.
 _MODULES_WITH_WEIGHTS = {"Gather", "EmbeddingBag", "PRelu", "Attention", "Call", "Other"}
-_UNPACKED_DTYPES = {"int2", "uint2", "int4", "uint4"}
 
 
 def add_up(analysis: Analysis) -> None:
     """Fill `Analysis.totals`."""
     totals = analysis.totals
     totals.steps = len(analysis.blocks[0].steps)
-    totals.parameters = _parameters(analysis)
     totals.uncosted_ops = sum(op.macs is None for op in analysis.ops)
     macs = sum(op.macs for op in analysis.ops if op.macs)
     totals.macs = macs if macs or not totals.uncosted_ops else None
-    _find_peak(analysis)
+    inputs = [
+        tensor for tensor in analysis.tensors if tensor.op.kind == "Input" and not tensor.op.block.owner
+    ]
+    _count_weights_and_inputs(analysis, inputs)
+    _find_peak(analysis, inputs)
 
 
-def _parameters(analysis: Analysis) -> int | None:
-    """None unless all are counted: a part would pass for the whole."""
-    if analysis.model.weights_among_inputs or any(_hides_weights(op) for op in analysis.ops):
-        return None
-    weights = (
-        t for t in analysis.tensors if t.op.kind == "Parameter" and t.role == "weight" and not t.alias_of
-    )
-    sizes = [analysis.unpacked.get(tensor, tensor.type.elements) for tensor in weights]
-    if None in sizes or not (sizes or analysis.model.prints_settings):
-        return None
-    return sum(size or 0 for size in sizes)
+def _count_weights_and_inputs(analysis: Analysis, inputs: list[Tensor]) -> None:
+    totals, model = analysis.totals, analysis.model
+    # A dump that leaves out settings may leave out its inputs and weights too, so there none is not 0.
+    if inputs or model.prints_settings:
+        totals.input_bytes = _whole_sum(tensor.bytes for tensor in inputs if tensor.role == "input")
+    steps = [op for op in analysis.ops if op.step is not None and not op.node.bodies]
+    if any(map(_hides_weights, steps)):
+        return
+    stored = [tensor for tensor in analysis.tensors if _is_stored(tensor)]
+    stored_bytes = _whole_sum(tensor.bytes for tensor in stored)
+    if model.weights_among_inputs or any(map(_takes_input_as_weight, steps)):
+        totals.resident_bytes = _whole_sum([stored_bytes, totals.input_bytes])
+        return
+    weights = [tensor for tensor in stored if tensor.role == "weight"]
+    if weights or model.prints_settings:
+        totals.parameters = _whole_sum(numbers_in(analysis, tensor) for tensor in weights)
+        totals.weight_bytes = stored_bytes
+        totals.resident_bytes = _whole_sum([stored_bytes, totals.input_bytes])
 
 
-def count_packed_weights(analysis: Analysis) -> None:
-    """Fill `Analysis.unpacked`. Only the op that reads such a weight can tell how many numbers it has."""
-    for op in analysis.ops:
-        if Trait.PACKS_WEIGHT not in op.entry.traits or (weight := op.operand("weight")) is None:
-            continue
-        if weight.type.dtype not in _UNPACKED_DTYPES:
-            sizes = integers([setting(analysis, op, name) for name in ("rows", "columns")])
-            analysis.unpacked.setdefault(weight, prod(sizes) if sizes and min(sizes) > 0 else None)
+def _whole_sum(sizes: Iterable[int | None]) -> int | None:
+    total = 0
+    for size in sizes:
+        if size is None:
+            return None
+        total += size
+    return total if total <= LARGEST_BIGINT else None
+
+
+def _is_stored(tensor: Tensor) -> bool:
+    """A reader may declare an input of the main graph to be a weight or a constant, and leave it an Input."""
+    op = tensor.op
+    is_declared = op.kind == "Input" and not op.block.owner and tensor.role != "input"
+    return (op.family == "Stored" or is_declared) and not tensor.alias_of
 
 
 def _hides_weights(op: Op) -> bool:
-    """Whether the op must, or may well, use weights that the dump does not declare."""
-    if op.step is None or op.node.bodies:
-        return False
-    if Trait.HOLDS_WEIGHTS in op.entry.traits:
+    """Whether the op must, or may well, use weights that the dump does not show."""
+    if Trait.HOLDS_WEIGHTS in op.entry.traits or (op.node.settings or {}).get("holds_weights"):
         return True
-    if (op.family == "Norm" or op.kind in _MODULES_WITH_WEIGHTS) and op.node.calls_module:
+    if op.node.calls_module and (op.family == "Norm" or op.kind in _MODULES_WITH_WEIGHTS):
         return True
-    if op.family not in ("Convolution", "Recurrent") and op.kind != "MatMul":
+    if not _needs_weight(op):
         return False
-    weights = [flow.tensor for flow in op.operands if flow.name == "weight"]
-    undeclared = any(
-        w.owner.op.kind == "Fill" or (w.role == "input" and not w.op.block.owner) for w in weights
-    )
-    return undeclared or (len(op.operands) < 2 and not any(f.operand == "weight" for f in op.operands))
+    if any(flow.name == "weight" and flow.tensor.owner.op.kind == "Fill" for flow in op.operands):
+        return True  # a placeholder for a weight that was stripped
+    return len(op.operands) < 2 and not any(flow.operand == "weight" for flow in op.operands)
 
 
-def _find_peak(analysis: Analysis) -> None:
+def _takes_input_as_weight(op: Op) -> bool:
+    weights = (flow.tensor for flow in op.operands if flow.name == "weight")
+    return _needs_weight(op) and any(w.role == "input" and not w.op.block.owner for w in weights)
+
+
+def _needs_weight(op: Op) -> bool:
+    return op.family in ("Convolution", "Recurrent") or op.kind in ("MatMul", "MoE")
+
+
+def _find_peak(analysis: Analysis, inputs: list[Tensor]) -> None:
     totals, main = analysis.totals, analysis.blocks[0]
-    changes = [0] * (len(main.steps) + 1)
-    sized: list[Tensor] = []
-    unsized = 0
-    for op in main.steps:
-        for tensor in op.results:
-            if not (steps := tensor.live_steps):
-                continue
-            if (size := tensor.bytes) is None:
-                unsized += 1
-                continue
-            sized.append(tensor)
-            changes[steps.start] += size
-            changes[steps.stop] -= size
-    totals.unsized_tensors = unsized
-    if unsized and all(map(_is_side_value, sized)) and _has_dynamic_input(analysis):
-        return  # the few bytes of shapes and scales would pass for the peak
-    live = list(accumulate(changes))
+    counted = [tensor for op in main.steps for tensor in op.results if tensor.live_steps]
+    sized = [tensor for tensor in counted if tensor.bytes is not None]
+    totals.unsized_tensors = len(counted) - len(sized)
+    if totals.unsized_tensors and (any(map(_is_dynamic, inputs)) or all(map(_is_side_value, sized))):
+        return  # what has a size does not grow with the input, and would pass for the peak
+    live = live_bytes(main)
     if sized and max(live) <= LARGEST_BIGINT:
         totals.peak_bytes = max(live)
         totals.peak_step = live.index(totals.peak_bytes)
 
 
+def _is_dynamic(tensor: Tensor) -> bool:
+    return tensor.type.shape is not None and None in tensor.type.shape
+
+
 def _is_side_value(tensor: Tensor) -> bool:
+    """Whether it looks like a shape or a scale."""
     shape = tensor.type.shape
     return shape is not None and (len(shape) < 2 or tensor.type.dtype == "int64")
-
-
-def _has_dynamic_input(analysis: Analysis) -> bool:
-    inputs = (tensor.type.shape for tensor in analysis.tensors if tensor.role == "input")
-    return any(shape is None or None in shape for shape in inputs)

@@ -2,29 +2,33 @@
 
 from typing import Any
 
-from graphdb.analysis.objects import Analysis, Op, Tensor
+from graphdb.analysis.layouts import Convolution
+from graphdb.analysis.objects import Analysis, Op
 from graphdb.analysis.settings import integers, is_passed, setting
-from graphdb.analysis.strides import Sizes, static
-from graphdb.analysis.vocabulary import Trait
+from graphdb.analysis.strides import static
 from graphdb.ir import Shape
 
 
 def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
     """Each is None where the dump does not tell it."""
-    weight = weight_shape(op)
+    conv = Convolution(analysis, op)
+    weight = conv.weight
     stated = {name: integers(setting(analysis, op, name)) for name in ("kernel", "stride", "dilation")}
     groups = integers(setting(analysis, op, "groups"))
     if weight:
-        grouped = has_groups_in_weight(op, weight)
-        stated["kernel"] = integers(weight[3 if grouped else 2 :])
-        groups = [weight[0]] if grouped else groups
+        stated["kernel"] = integers(weight.kernel)
+        if weight.groups is not None:
+            groups = [weight.groups]
+        elif not groups and conv.states_layout and weight.inputs:
+            channels = conv.operand_channels(len(weight.kernel))
+            groups = [channels // weight.inputs] if channels and channels % weight.inputs == 0 else None
     rank = _spatial_rank(op, stated, kernel_is_whole=bool(weight))
     if rank is None:
         return {"groups": groups[0] if groups else None}
     kernel, stride, dilation = (_per_axis(values, rank) for values in stated.values())
-    padding = _padding(analysis, op, rank, kernel, stride, dilation)
+    padding = _padding(analysis, conv, rank, kernel, stride, dilation)
     if not kernel and stride and padding and dilation:
-        kernel = _kernel_from_shapes(analysis, op, stride, padding, dilation)
+        kernel = _kernel_from_shapes(analysis, conv, stride, padding, dilation)
     if op.family == "Pool" and not kernel:
         return {}  # adaptive or global
     return {
@@ -33,35 +37,8 @@ def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
         "padding": padding,
         "dilation": dilation,
         "groups": groups[0] if groups else None,
+        "layout": conv.unusual_layout,
     }
-
-
-def weight_shape(op: Op) -> Sizes | None:
-    """The shape of a convolution's weight: (out, in, *kernel), or (in, out, *kernel) if it is transposed."""
-    if Trait.CHANNELS_LAST in op.entry.traits:
-        return None
-    weight = op.operand("weight")
-    if weight is None:  # without ports, the role must tell
-        weights = [flow.tensor for flow in op.operands if flow.name is None and flow.tensor.role == "weight"]
-        weight = max(weights, key=lambda tensor: len(tensor.type.shape or ()), default=None)
-    shape = static(weight.type.shape) if weight else None
-    return shape if shape and len(shape) > 2 else None
-
-
-def has_groups_in_weight(op: Op, weight: Sizes) -> bool:
-    """Where one op stands for plain and grouped convolutions, only the weight's extra axis tells."""
-    if Trait.GROUPS_IN_WEIGHT in op.entry.traits:
-        return True
-    result = op.results[0].type.shape if op.results else None
-    if Trait.GROUPS_MAY_BE_IN_WEIGHT not in op.entry.traits or result is None:
-        return False
-    return len(weight) == len(result) + 1
-
-
-def data_operand(op: Op) -> Tensor | None:
-    """What a convolution or pool slides over."""
-    unnamed = [flow.tensor for flow in op.operands if flow.name is None and flow.tensor.role != "weight"]
-    return op.operand("input") or (unnamed[0] if len(unnamed) == 1 else None)
 
 
 def _spatial_rank(op: Op, stated: dict[str, list[int] | None], kernel_is_whole: bool) -> int | None:
@@ -85,12 +62,13 @@ def _per_axis(values: list[int] | None, rank: int) -> list[int] | None:
 
 def _padding(
     analysis: Analysis,
-    op: Op,
+    conv: Convolution,
     rank: int,
     kernel: list[int] | None,
     stride: list[int] | None,
     dilation: list[int] | None,
 ) -> list[int] | None:
+    op = conv.op
     padding = setting(analysis, op, "padding")
     mode = str(padding if isinstance(padding, str) else setting(analysis, op, "auto_pad")).lower()
     if is_passed(analysis, op, "output_shape"):
@@ -100,7 +78,7 @@ def _padding(
     if mode.startswith("same"):
         if op.kind == "ConvTranspose" or not (kernel and stride and dilation):
             return None
-        return _same_padding(_sizes(data_operand(op), rank), kernel, stride, dilation, mode == "same_lower")
+        return _same_padding(conv.operand_sizes(rank), kernel, stride, dilation, mode == "same_lower")
     if is_passed(analysis, op, "pads_begin"):
         begins, ends = (
             _per_axis(integers(setting(analysis, op, n)), rank) for n in ("pads_begin", "pads_end")
@@ -127,11 +105,11 @@ def _same_padding(
 
 
 def _kernel_from_shapes(
-    analysis: Analysis, op: Op, stride: list[int], padding: list[int], dilation: list[int]
+    analysis: Analysis, conv: Convolution, stride: list[int], padding: list[int], dilation: list[int]
 ) -> list[int] | None:
     """The one kernel size that leads from the operand's shape to the result's, if there is only one."""
-    rank = len(stride)
-    operand, result = _sizes(data_operand(op), rank), _sizes(next(iter(op.results), None), rank)
+    op, rank = conv.op, len(stride)
+    operand, result = conv.operand_sizes(rank), conv.result_sizes(rank)
     if op.kind == "ConvTranspose":
         large, small = static(result), static(operand)
         spare = _per_axis(integers(setting(analysis, op, "output_padding")), rank)
@@ -148,8 +126,3 @@ def _kernel_from_shapes(
             return None
         kernel.append(gaps + 1)
     return integers(kernel)
-
-
-def _sizes(tensor: Tensor | None, rank: int) -> Shape:
-    shape = tensor.type.shape if tensor else None
-    return shape[-rank:] if shape and len(shape) > rank else (None,) * rank

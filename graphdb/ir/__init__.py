@@ -16,6 +16,7 @@ from graphdb.ir.graph import (
     Use,
     Value,
 )
+from graphdb.ir.layout import Layout
 from graphdb.ir.types import DTYPE_BITS, LARGEST_BIGINT, UNKNOWN_TYPE, Shape, TensorType
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Binding",
     "DynamicSizes",
     "Graph",
+    "Layout",
     "Model",
     "Node",
     "Note",

@@ -60,6 +60,7 @@ class Value:
     bound_to: Value | None = None  # for a body's input: the operand of the body's owner that it starts as
     raw: dict[str, Any] | None = None  # whatever else the dump says of it
     alias_of: Value | None = None  # whose memory it uses, where the dump tells and the op does not
+    layout: str | None = None  # the runtime's name for how it lies in memory
 
     # What only a memory planner states.
     bytes: int | None = None
@@ -97,6 +98,10 @@ class Node:
     phase: Phase | None = None  # only where the dump states it
     domain: str | None = None  # the library that `op` belongs to, where the dump names it apart
     calls_module: bool = False  # `op` is a module's class, and the module may hold weights that are not shown
+    origins: tuple[str, ...] = ()  # the names of the nodes that it was compiled from
+    # What the dump tells in a form that no vocabulary could read, under our names for settings, which
+    # docs/vocabulary.md lists. These come before `raw` and `literals`, and are not stored. None is unknown.
+    settings: dict[str, Any] | None = None
 
     def add_output(
         self, name: str | None = None, type: TensorType = UNKNOWN_TYPE, sort: Sort = Sort.TENSOR
@@ -115,6 +120,8 @@ class Graph:
 
     name: str | None = None
     nodes: list[Node] = field(default_factory=list)
+    runs: int | None = None  # of a branch or a loop's body: how often, and with the same shapes each time
+    is_one_kernel: bool = False  # of a call's body: it only explains a kernel, so its tensors take no memory
 
 
 class Note(NamedTuple):
@@ -140,8 +147,9 @@ class Model:
     weights_among_inputs: bool = False  # weights may arrive as inputs that the dump does not mark
     prints_settings: bool = False  # a stride, axis or the like that is not printed has its default
     sizes: DynamicSizes | None = None  # where the format can be bound
-    states_steps: bool = False  # every node with an op runs as a kernel, and so takes a step
+    states_steps: bool = False  # every node that has an op, or is of kind Other, takes a step
     states_aliases: bool = False  # a result shares memory only where `Value.alias_of` says so
+    runs_ops_on_weights: bool = False  # a cast or copy of a stored tensor is a step, and gives an activation
 
     def warn(self, line: int | None, code: str, message: str) -> None:
         """Record something that was not understood, so that answers may be wrong."""

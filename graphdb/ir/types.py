@@ -17,8 +17,10 @@ DTYPE_BITS: dict[str, int | None] = {
     **{f"float6_{layout}": 6 for layout in ("e2m3", "e3m2")},
     "bfloat16": 16,
     "float4_e2m1": 4,
+    "float4_e2m1_x2": 8,
     "nf4": 4,
 }
+_NUMBERS_PER_ELEMENT = {"float4_e2m1_x2": 2}
 
 LARGEST_BIGINT = 2**63 - 1
 
@@ -38,6 +40,10 @@ class TensorType(NamedTuple):
             return None
         sizes = [size for size in self.shape if size is not None]
         return prod(sizes) if len(sizes) == len(self.shape) else None
+
+    @property
+    def numbers_per_element(self) -> int:
+        return _NUMBERS_PER_ELEMENT.get(self.dtype or "", 1)
 
     @property
     def bytes(self) -> int | None:

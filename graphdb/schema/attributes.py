@@ -13,7 +13,11 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
     "model": {
         "opset": Attribute("BIGINT", "Version of the ONNX operator set."),
         "lower_bound": Attribute("BIGINT", "MindSpore's own peak in bytes, of padded sizes."),
-        "arena_bytes": Attribute("BIGINT", "Size of the arena that MindSpore's planner laid out."),
+        "arena_bytes": Attribute("BIGINT", "Size of the arena that the dump's own planner laid out."),
+        "argument_bytes": Attribute("BIGINT", "What XLA allocates for the module's parameters."),
+        "output_bytes": Attribute("BIGINT", "What XLA allocates for the module's results."),
+        "donated_bytes": Attribute("BIGINT", "What XLA allocates for parameters that results overwrite."),
+        "allocated_bytes": Attribute("BIGINT", "All that XLA allocates for the module."),
     },
     "node": {
         "kernel": Attribute("BIGINT[]", "Window of a conv or pool, one size for each spatial axis."),
@@ -29,9 +33,13 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "in_place": Attribute("BOOLEAN", "True if the op writes into one of its operands, else absent."),
         "opset": Attribute("BIGINT", "Version of the operator set, in ONNX and OpenVINO."),
         "source": Attribute("VARCHAR", "The user's file and line that made the node."),
+        "activation": Attribute("VARCHAR", "The kind of the activation that is fused into the op: Relu."),
+        "layout": Attribute("VARCHAR", "Order of a conv's or pool's axes, unless channels come first."),
+        "origins": Attribute("VARCHAR[]", "Names of the nodes that this one was compiled from."),
     },
     "tensor": {
         "dims": Attribute("VARCHAR[]", "For each dimension its symbol or bounds, or NULL if it has none."),
         "strides": Attribute("BIGINT[]", "Strides in elements, where the dump prints them."),
+        "layout": Attribute("VARCHAR", "The runtime's name for how it lies in memory: linear, chw32."),
     },
 }

@@ -17,7 +17,7 @@ FAMILIES = {
     "Boundary": _family("Where values enter and leave a graph.", "Input Output"),
     "Stored": _family("Values kept in the model.", "Parameter Constant"),
     "Convolution": _family("Convolutions.", "Conv ConvTranspose DeformConv"),
-    "Product": _family("Matrix products and attention.", "MatMul Einsum Attention"),
+    "Product": _family("Matrix products, attention and mixtures of experts.", "MatMul Einsum Attention MoE"),
     "Recurrent": _family("Recurrent layers and their cells.", "RNN LSTM GRU"),
     "Activation": _family(
         "Activation functions.",

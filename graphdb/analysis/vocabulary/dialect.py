@@ -28,6 +28,8 @@ class Description:
     traits: frozenset[Trait] = frozenset()
     signature: Signature | None = None
     choice: Choice | None = None
+    layout: str | None = None
+    activation: str | None = None
 
     def added_to(self, entry: Entry) -> Entry:
         operands, defaults = self.signature or (entry.operands, entry.defaults)
@@ -36,6 +38,8 @@ class Description:
             operands=operands,
             defaults=defaults,
             choice=self.choice or entry.choice,
+            layout=self.layout or entry.layout,
+            activation=self.activation or entry.activation,
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum, auto
+from math import isclose
 from typing import Any, NamedTuple
 
 
@@ -25,7 +26,10 @@ class Trait(StrEnum):
     CHANNELS_LAST = auto()  # the weight is laid out kernel first
     PACKS_WEIGHT = auto()  # an element of the weight holds several numbers
     HOLDS_WEIGHTS = auto()  # calls a module whose weights the dump does not show
-    UNCOSTED = auto()  # the cost formula of its kind does not hold
+    UNCOSTED = auto()  # multiplies and accumulates, but not by the formula of its kind
+    NO_MACS = auto()  # does not multiply and accumulate, though ops of its kind may
+    PACKS_QKV = auto()  # an attention whose key, or key and value, may be packed into another operand
+    PROJECTS_INPUT = auto()  # an attention that makes its query, key and value from one input and a weight
 
 
 class Choice(NamedTuple):
@@ -48,6 +52,7 @@ class Conventions(NamedTuple):
     attributes: Mapping[str, str] = {}  # the kind of op that it is to read an attribute of a tensor
     members: Mapping[str, int] = {}  # the place of each named member of a tuple that an op returns
     devices: tuple[str, ...] = ()  # a cast that names one of these may move its operand
+    activations: Mapping[str, str] = {}  # the kind for a value of the setting `activation`
 
 
 class Entry(NamedTuple):
@@ -58,11 +63,27 @@ class Entry(NamedTuple):
     conventions: Conventions = Conventions()
     choice: Choice | None = None
     spatial_rank: int | None = None  # the 2 of conv2d
+    layout: str | None = None  # as `ir.Layout` parses it
+    activation: str | None = None  # the kind of the activation that the op always applies
 
     @property
     def aliases_operand(self) -> bool:
         """Whether the result is always a view of the first operand, or that operand written in place."""
         return Trait.VIEW in self.traits or Trait.IN_PLACE in self.traits
+
+    def is_default(self, key: str, value: Any) -> bool:
+        """Whether a key of a node's `raw` says only what would hold without it."""
+        names = [key, *(ours for ours, theirs in self.conventions.spellings.items() if key in theirs)]
+        names += [name for port, name in enumerate(self.operands) if key == f"arg{port}"]
+        return any(_is_same(value, self.defaults[name]) for name in names if name in self.defaults)
+
+
+def _is_same(value: Any, default: Any) -> bool:
+    if isinstance(value, list) and not isinstance(default, list):  # one value for each axis
+        return all(_is_same(item, default) for item in value)
+    if isinstance(value, float) and isinstance(default, float):  # a dump may keep only a float32
+        return isclose(value, default, rel_tol=1e-6)
+    return bool(value == default)
 
 
 OTHER = Entry("Other")

@@ -25,6 +25,7 @@ GRADIENT_KINDS = {
     "Resampling": "ResizeGrad",
 }
 
+_KEPT_BY_VARIANTS = {Trait.UNCOSTED, Trait.HOLDS_WEIGHTS}
 _SPATIAL_RANK = re.compile(r"([123])d")
 
 
@@ -99,7 +100,9 @@ def _find_key(dialect: Dialect, key: str, lender: Dialect | None = None) -> Entr
     if plain_key := _without(dialect.naming.variant, key):
         plain = _find_key(dialect, plain_key, lender)
         # A variant has the same kind, but its operands may differ and it makes no view.
-        return Entry(plain.kind, frozenset({Trait.SEVERAL_RESULTS})) if plain else None
+        if plain:
+            traits = {Trait.SEVERAL_RESULTS, *(plain.traits & _KEPT_BY_VARIANTS)}
+            return Entry(plain.kind, frozenset(traits), activation=plain.activation)
     return None
 
 

@@ -10,12 +10,16 @@ from typing import Any
 from graphdb.analysis.vocabulary.dialect import Description, Dialect, Naming, Signature, key_of
 from graphdb.analysis.vocabulary.entry import Choice, Conventions, SameAs, Trait
 from graphdb.errors import Error, did_you_mean
-from graphdb.schema.kinds import FAMILY_OF
+from graphdb.ir import Layout
+from graphdb.schema.kinds import FAMILIES, FAMILY_OF
 
 # The way to a piece of a file: its table, its key, and perhaps a word of the value.
 Place = tuple[str, ...]
 
-_TABLES = ("kinds", "traits", "signatures", "spellings", "choices", "names", "attributes", "members", "words")
+_TABLES = (
+    *("kinds", "traits", "signatures", "layouts", "fused", "choices"),
+    *("names", "spellings", "activations", "attributes", "members", "words"),
+)
 _PATTERNS = ("decoration", "in_place", "variant", "gradient", "module")
 _NAMES_KEYS = ("namespaces", "domains", "borrows", "guesses", *_PATTERNS)
 _CHOICE_KEYS = ("ops", "by", "kinds")
@@ -37,13 +41,15 @@ class DialectParser:
         tables = self._load_toml()
         for name in tables:
             self._require_known(name, _TABLES, "table", ())
-        kinds, traits, signatures, names, words = (
+        kinds, traits, signatures, layouts, fused, names, words = (
             self._table(tables.get(name, {}), (name,))
-            for name in ("kinds", "traits", "signatures", "names", "words")
+            for name in ("kinds", "traits", "signatures", "layouts", "fused", "names", "words")
         )
         self._read_kinds(kinds)
         self._read_traits(traits)
         self._read_signatures(signatures)
+        self._read_layouts(layouts)
+        self._read_fused(fused)
         self._read_choices(tables.get("choices", []))
         for key in words:
             self._require_known(key, ("devices", "incidental"), "key", ("words",))
@@ -105,6 +111,21 @@ class DialectParser:
                     raise self.mistake(place, f"'{name}' has two signatures.")
                 op.signature = signature
 
+    def _read_layouts(self, layouts: dict[str, Any]) -> None:
+        for layout, names in layouts.items():
+            if Layout.parse(layout) is None:
+                raise self.mistake(
+                    ("layouts", layout), f"'{layout}' is no layout. Write one as b*f_o*i->b*f."
+                )
+            for _, op in self._described(names, ("layouts", layout)):
+                op.layout = layout
+
+    def _read_fused(self, fused: dict[str, Any]) -> None:
+        for kind, names in fused.items():
+            self._require_known(kind, FAMILIES["Activation"].kinds, "activation", ("fused",))
+            for _, op in self._described(names, ("fused", kind)):
+                op.activation = kind
+
     def _read_choices(self, rows: object) -> None:
         if not isinstance(rows, list):
             raise self.mistake(("choices",), "Each choice is a table under [[choices]], with two brackets.")
@@ -142,7 +163,9 @@ class DialectParser:
         for name, index in members.items():
             if type(index) is not int or index < 0:
                 raise self.mistake(("members", name), f"'{name}' must be a place in a tuple, from 0.")
-        return Conventions(spellings, attributes, members, devices)
+        activations = self._kinds_by_word(tables.get("activations", {}), ("activations",))
+        activations = {word.lower(): kind for word, kind in activations.items()}
+        return Conventions(spellings, attributes, members, devices, activations)
 
     # Values
 

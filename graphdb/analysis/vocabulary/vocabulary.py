@@ -141,4 +141,5 @@ def _merged(own: Conventions, installed: Conventions) -> Conventions:
         {**installed.attributes, **own.attributes},
         {**installed.members, **own.members},
         installed.devices + own.devices,
+        {**installed.activations, **own.activations},
     )

@@ -30,7 +30,8 @@ _SPELLINGS = {
     "float8_e5m2": "Float8_e5m2 f8e5m2",
     "float8_e5m2fnuz": "Float8_e5m2fnuz f8e5m2fnuz",
     "float8_e8m0": "Float8_e8m0fnu f8e8m0fnu",
-    None: "Float4_e2m1fn_x2 f4e2m1fnx2 Bits1x8 b1x8 Bits2x4 b2x4 Bits4x2 b4x2 Bits8 b8x1 Bits16 b16x1",
+    "float4_e2m1_x2": "Float4_e2m1fn_x2 f4e2m1fnx2",
+    None: "Bits1x8 b1x8 Bits2x4 b2x4 Bits4x2 b4x2 Bits8 b8x1 Bits16 b16x1",
 }
 DTYPES = {spelling: dtype for dtype, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 

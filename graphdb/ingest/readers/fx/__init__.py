@@ -8,7 +8,7 @@ from graphdb.ingest.readers.fx import code_form, graph_form
 from graphdb.ingest.readers.fx.build import build_graphs
 from graphdb.ingest.readers.fx.context import read_context
 from graphdb.ingest.readers.fx.inputs import describe_inputs, read_signature
-from graphdb.ingest.readers.fx.tied import tie_embeddings
+from graphdb.ingest.readers.fx.tied import tie_weights
 from graphdb.ingest.readers.scanning import Lines, cut_short
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
@@ -45,7 +45,7 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
     signature = read_signature(lines.ahead())
     build_graphs(model, function, context.modules)
     describe_inputs(model, signature)
-    tie_embeddings(model)
+    tie_weights(model)
     if raw := context.raw | signature.raw:
         model.attrs["raw"] = raw
     return Found(model, lines.end)

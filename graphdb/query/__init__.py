@@ -1,1 +1,1 @@
-"""The query language: from text to one SQL statement."""
+"""The query language, compiled to one SQL statement in three stages: parsing/, plan/ and sql/."""

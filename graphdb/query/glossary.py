@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import duckdb
 
-from graphdb.query.expressions.aggregates import AGGREGATES
-from graphdb.query.expressions.functions import FUNCTIONS
-from graphdb.query.vocabulary import ELEMENT_TABLES, LABELS, LINKS, PROPERTIES, RELATIONSHIPS
+from graphdb.query.sql.expressions.aggregates import AGGREGATES
+from graphdb.query.sql.expressions.functions import FUNCTIONS
+from graphdb.query.words import ELEMENT_TABLES, LABELS, PROPERTIES, REL_TABLES, RELATIONSHIPS
 from graphdb.schema.attributes import ATTRIBUTES
 from graphdb.schema.kinds import FAMILY_OF
 from graphdb.schema.tables import TABLES
@@ -15,7 +15,7 @@ from graphdb.store.result import Result
 
 COLUMNS = ("section", "name", "of", "type", "rows", "description")
 
-_Row = tuple[str, str, str | None, str | None, int | None, str | None]
+_Entry = tuple[str, str, str | None, str | None, int | None, str | None]
 
 # The JSON objects whose keys are listed: table, column, and the path within it.
 _KEYED = (
@@ -29,7 +29,7 @@ def glossary(cursor: duckdb.DuckDBPyConnection) -> Result:
     return Result(COLUMNS, [row for section in sections for row in section])
 
 
-def _labels(cursor: duckdb.DuckDBPyConnection) -> Iterator[_Row]:
+def _labels(cursor: duckdb.DuckDBPyConnection) -> Iterator[_Entry]:
     counts = {"Op": 0}
     for kind, family, nodes, steps in cursor.execute(
         "SELECT kind, family, count(*), count(step) FROM node GROUP BY ALL"
@@ -42,32 +42,25 @@ def _labels(cursor: duckdb.DuckDBPyConnection) -> Iterator[_Row]:
         if label.column == "kind":
             yield "kind", label.name, FAMILY_OF[label.name], None, rows, None
         else:
-            yield (
-                "family" if label.column == "family" else "label",
-                label.name,
-                None,
-                None,
-                rows,
-                label.comment,
-            )
+            section = "family" if label.column == "family" else "label"
+            yield section, label.name, None, None, rows, label.comment
 
 
-def _relationships() -> Iterator[_Row]:
+def _relationships() -> Iterator[_Entry]:
     for name, comment in RELATIONSHIPS.items():
-        links = [link for link in LINKS.values() if link.type == name]
-        ends = f"{'|'.join(link.source for link in links)} -> {links[0].target}"
+        rels = [rel for rel in REL_TABLES.values() if rel.type == name]
+        ends = f"{'|'.join(rel.source for rel in rels)} -> {rels[0].target}"
         yield "relationship", name, ends, None, None, comment
 
 
-def _properties() -> Iterator[_Row]:
+def _properties() -> Iterator[_Entry]:
     for table, properties in PROPERTIES.items():
-        if table in TABLES:
-            types = {column.name: column.type for column in TABLES[table].columns}
-            for name, described in properties.items():
-                yield "property", name, table, types.get(name, "VARCHAR"), None, described.comment
+        types = {column.name: column.type for column in TABLES[table].columns}
+        for name, described in properties.items():
+            yield "property", name, table, types.get(name, "VARCHAR"), None, described.comment
 
 
-def _keys(cursor: duckdb.DuckDBPyConnection) -> Iterator[_Row]:
+def _keys(cursor: duckdb.DuckDBPyConnection) -> Iterator[_Entry]:
     for table, column, path in _KEYED:
         keys = f"SELECT unnest(json_keys(json_extract({column}, '${path}'))) AS key FROM {table}"
         for key, rows in cursor.execute(
@@ -80,12 +73,12 @@ def _keys(cursor: duckdb.DuckDBPyConnection) -> Iterator[_Row]:
                 yield "key", f"{column}.{name}", table, shared.type, rows, shared.comment
 
 
-def _functions() -> Iterator[_Row]:
+def _functions() -> Iterator[_Entry]:
     for function in (*FUNCTIONS.values(), *AGGREGATES.values()):
         yield "function", function.name, function.parameters, None, None, function.comment
 
 
-def _tables() -> Iterator[_Row]:
+def _tables() -> Iterator[_Entry]:
     for section, declared in (("table", TABLES), ("view", VIEWS)):
         for name, relation in declared.items():
             yield section, name, None, None, None, relation.comment

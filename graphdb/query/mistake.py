@@ -1,5 +1,6 @@
 """A fault at one place in a query, and how it is shown."""
 
+from graphdb.display import printable
 from graphdb.errors import QueryError
 
 EXCERPT_WIDTH = 100
@@ -30,8 +31,3 @@ class Mistake(Exception):
         more = "..." if len(line) > first + EXCERPT_WIDTH else ""
         excerpt = f"  {before}{after}{more}\n  {' ' * len(before)}^"
         return QueryError(printable(self.cause), text.count("\n", 0, self.at) + 1, column + 1, excerpt)
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it cannot drive a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

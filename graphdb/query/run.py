@@ -1,7 +1,5 @@
 """The way into the query language: run a query, explain it, or list its parameters."""
 
-import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,20 +7,17 @@ from typing import Any
 import duckdb
 
 from graphdb.errors import QueryError
-from graphdb.query import syntax
-from graphdb.query.catalog import Catalog
-from graphdb.query.clauses.query import Compiled, compile_query
+from graphdb.query.catalog import Catalog, Memo
+from graphdb.query.elements import Elements, returning_everything
 from graphdb.query.glossary import glossary
-from graphdb.query.matches import Elements, returning_everything
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
+from graphdb.query.parsing import syntax
 from graphdb.query.parsing.parser import parse
-from graphdb.query.sql import Statement
+from graphdb.query.sql.clauses.query import Compiled, compile_query
+from graphdb.query.sql.statement import Statement
 from graphdb.store.result import Result, execute
 
 __all__ = ["Elements", "explain_query", "find_elements", "glossary", "parameter_names", "run_query"]
-
-# A column's name may hold anything, so those are matched too, in order to be skipped.
-PLACEHOLDER = re.compile(r'AS "(?:[^"]|"")*"|\$(p\d+)')
 
 
 def run_query(
@@ -31,18 +26,16 @@ def run_query(
     params: Mapping[str, Any],
     model_ids: Sequence[int] | None,
     timeout: float | None,
-    memo: dict[Any, Any] | None = None,
+    memo: Memo | None = None,
 ) -> Result:
     """Answer a query over the models in `model_ids`, or over all. The result takes the cursor over."""
     try:
-        statement, compiled = _compile(Catalog(cursor, {} if memo is None else memo), text, params, model_ids)
+        with _located(text):
+            compiled = compile_query(_statement(cursor, params, model_ids, memo), parse(text))
     except BaseException:
         cursor.close()
         raise
-    values = {name: statement.values[name] for name in PLACEHOLDER.findall(compiled.sql) if name}
-    result = execute(cursor, compiled.sql, values, timeout, generated=True)
-    result.columns, result.byte_columns = compiled.columns, compiled.byte_columns
-    return result
+    return _execute(cursor, compiled, timeout)
 
 
 def find_elements(
@@ -57,16 +50,12 @@ def find_elements(
     The query may lack RETURN. Its rows then hold its variables and the unnamed nodes of its patterns.
     """
     with cursor:
-        statement = Statement(
-            Catalog(cursor, {}), params, None if model_ids is None else frozenset(model_ids)
-        )
         with _located(text):
             query = returning_everything(parse(text, needs_return=False))
-            compiled = compile_query(statement, query, as_ids=True)
-        values = {name: statement.values[name] for name in PLACEHOLDER.findall(compiled.sql) if name}
-        for row in execute(cursor, compiled.sql, values, timeout, generated=True):
+            compiled = compile_query(_statement(cursor, params, model_ids), query, as_ids=True)
+        for row in _execute(cursor, compiled, timeout):
             elements = Elements(set(), set())
-            for value, type_ in zip(row, compiled.types, strict=True):
+            for value, type_ in zip(row, compiled.columns.values(), strict=True):
                 elements.add(value, type_)
             yield elements
 
@@ -75,11 +64,11 @@ def explain_query(
     cursor: duckdb.DuckDBPyConnection, text: str, params: Mapping[str, Any], model_ids: Sequence[int] | None
 ) -> str:
     """The SQL of a query with its values written in, ready for any DuckDB client."""
-    statement, compiled = _compile(Catalog(cursor, {}), text, params, model_ids)
+    statement = _statement(cursor, params, model_ids)
+    with _located(text):
+        compiled = compile_query(statement, parse(text))
     legend = "".join(f"-- model_id {id_} is {name!r}\n" for name, id_ in statement.catalog.model_ids.items())
-    return legend + PLACEHOLDER.sub(
-        lambda m: _literal(statement.values[m[1]]) if m[1] else m[0], compiled.sql
-    )
+    return legend + compiled.sql.with_literals()
 
 
 def parameter_names(text: str) -> list[str]:
@@ -89,41 +78,27 @@ def parameter_names(text: str) -> list[str]:
     return list(dict.fromkeys(parameter.name for parameter in used))
 
 
-def _compile(
-    catalog: Catalog, text: str, params: Mapping[str, Any], model_ids: Sequence[int] | None
-) -> tuple[Statement, Compiled]:
-    statement = Statement(catalog, params, None if model_ids is None else frozenset(model_ids))
-    with _located(text):
-        return statement, compile_query(statement, parse(text))
+def _statement(
+    cursor: duckdb.DuckDBPyConnection,
+    params: Mapping[str, Any],
+    model_ids: Sequence[int] | None,
+    memo: Memo | None = None,
+) -> Statement:
+    return Statement(Catalog(cursor, memo), params, None if model_ids is None else frozenset(model_ids))
+
+
+def _execute(cursor: duckdb.DuckDBPyConnection, compiled: Compiled, timeout: float | None) -> Result:
+    result = execute(cursor, compiled.sql.text, compiled.sql.parameters(), timeout, generated=True)
+    result.columns, result.byte_columns = list(compiled.columns), compiled.byte_columns
+    return result
 
 
 @contextmanager
 def _located(text: str) -> Iterator[None]:
+    """Turn the compiler's mistakes into errors that show their place in `text`."""
     try:
         yield
     except Mistake as mistake:
         raise mistake.locate(text) from None
     except RecursionError:
         raise QueryError(TOO_COMPLEX) from None
-
-
-def _literal(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_literal, value))}]"
-    if isinstance(value, str):
-        return _string_literal(value)
-    text = repr(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return f"CAST('{text}' AS DOUBLE)"
-    if isinstance(value, float) and "e" not in text:
-        text += "e0"  # without an exponent it would be a DECIMAL
-    return f"({text})" if text.startswith("-") else text
-
-
-def _string_literal(text: str) -> str:
-    """Control characters are spelled with chr(), so that the SQL is safe to print."""
-    pieces = [
-        char.replace("'", "''") if char.isprintable() else f"' || chr({ord(char)}) || '" for char in text
-    ]
-    quoted = f"'{''.join(pieces)}'"
-    return quoted if text.isprintable() else f"({quoted})"

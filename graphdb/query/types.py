@@ -12,7 +12,7 @@ class Type(NamedTuple):
     - A map is JSON. Its `fields` are known, or None. In a `strict` one, a key that is not known is an error.
       With an `item`, every key holds that type.
     - `any` is JSON too, and JSON's null is always turned into SQL's.
-    - A node or relationship is the id of a row. `members` names the tables or links that it may come from;
+    - A node or relationship is the id of a row. `members` names the tables that it may come from;
       with more than one, the id is tagged with which it is.
     - A path is a struct of the two lists in `fields`.
     """
@@ -44,7 +44,7 @@ class Type(NamedTuple):
 
     @property
     def holds_elements(self) -> bool:
-        """Whether ids hide in it, which must never be taken for numbers."""
+        """Whether it holds nodes or relationships at any depth. Their ids must never pass for numbers."""
         inner = [self.item] if self.item else [field for _, field in self.fields or ()]
         return self.is_element or any(part.holds_elements for part in inner)
 
@@ -55,9 +55,8 @@ class Type(NamedTuple):
     def __str__(self) -> str:
         if self.kind == "node" and len(self.members) == 1:
             return f"a {min(self.members)}"
-        return {"null": "null", "any": "a value of any type", "integer": "an integer"}.get(
-            self.kind, f"a {self.kind}"
-        )
+        irregular = {"null": "null", "any": "a value of any type", "integer": "an integer"}
+        return irregular.get(self.kind, f"a {self.kind}")
 
 
 SQL_TYPES = {
@@ -92,8 +91,8 @@ def node_of(*tables: str) -> Type:
     return Type("node", members=frozenset(tables))
 
 
-def relationship_of(*links: str) -> Type:
-    return Type("relationship", members=frozenset(links))
+def relationship_of(*rel_tables: str) -> Type:
+    return Type("relationship", members=frozenset(rel_tables))
 
 
 def path_of(nodes: Type, relationships: Type) -> Type:
@@ -104,9 +103,8 @@ def from_sql(name: str) -> Type:
     """The type of a column or attribute that is declared as `name`."""
     if name.endswith("[]"):
         return list_of(from_sql(name[:-2]))
-    return {"BIGINT": INTEGER, "INTEGER": INTEGER, "DOUBLE": FLOAT, "BOOLEAN": BOOLEAN, "JSON": MAP}.get(
-        name, STRING
-    )
+    by_name = {"BIGINT": INTEGER, "INTEGER": INTEGER, "DOUBLE": FLOAT, "BOOLEAN": BOOLEAN, "JSON": MAP}
+    return by_name.get(name, STRING)
 
 
 def common(types: Iterable[Type]) -> Type:
@@ -118,8 +116,10 @@ def common(types: Iterable[Type]) -> Type:
 
 
 def _common(a: Type, b: Type) -> Type:
-    if a == b or NULL in (a, b):
-        return b if a == NULL else a
+    if a == NULL:
+        return b
+    if b in (a, NULL):
+        return a
     if a.kind == b.kind == "list":
         return list_of(_common(a.of, b.of))
     if a.kind == b.kind and a.is_element:

@@ -8,7 +8,7 @@ from collections import Counter
 import networkx
 import pytest
 
-from graphdb.query.patterns.walks import REMEMBERED_STEPS, SHORT_WALK
+from graphdb.query.sql.patterns.walks import REMEMBERED_HOPS, SHORT_WALK
 from tests.query.graphs import KINDS, long_graph, random_graph
 from tests.query.oracle import Hop, Oracle, Place
 
@@ -175,9 +175,9 @@ def test_bounds_on_both_sides_of_where_a_walk_changes_its_method(seed, direction
     graph = long_graph(seed, cyclic=cyclic)
     bounds = [(least, most) for least in (0, 1, 2) for most in (SHORT_WALK, SHORT_WALK + 1, None)]
     bounds += [(1, most) for most in range(1, SHORT_WALK)]
-    bounds += [(REMEMBERED_STEPS, most) for most in (REMEMBERED_STEPS, REMEMBERED_STEPS + 2, None)]
+    bounds += [(REMEMBERED_HOPS, most) for most in (REMEMBERED_HOPS, REMEMBERED_HOPS + 2, None)]
     if direction != "--":
-        bounds += [(REMEMBERED_STEPS + 1, most) for most in (REMEMBERED_STEPS + 3, *[None] * (not cyclic))]
+        bounds += [(REMEMBERED_HOPS + 1, most) for most in (REMEMBERED_HOPS + 3, *[None] * (not cyclic))]
     for pair in bounds:
         assert_agrees(graph, [Hop(Place("a"), Place("b"), ("FEEDS",), direction, pair)])
 

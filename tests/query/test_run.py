@@ -11,8 +11,6 @@ import pytest
 
 import graphdb
 from graphdb.query.run import parameter_names
-from graphdb.query.vocabulary import WORDS
-from graphdb.schema.formats import format_entry_points
 from tests.query.graphs import Graph, random_graph, residual_network
 
 
@@ -50,14 +48,14 @@ def test_a_walk_starts_at_its_rarer_end(deep):
         "MATCH (a:Conv)-[*]->(b:Output) RETURN a.name, b.name",
         "MATCH (b:Output)<-[*]-(a) RETURN *",
     ):
-        starts = deep.explain(text).partition("steps_1")[0]
+        starts = deep.explain(text).partition("adjacency_1")[0]
         assert "'Output'" in starts
         assert "'Conv'" not in starts
 
 
 def test_a_walk_keeps_to_the_models_that_its_far_end_asks_for(deep):
     text = "MATCH (a:Conv)-[*]->(b:Output) WHERE a.model CONTAINS 'other' RETURN a.name, b.name"
-    starts = deep.explain(text).partition("steps_1")[0]
+    starts = deep.explain(text).partition("adjacency_1")[0]
     assert "'Output'" in starts
     assert "'other'" in starts
 
@@ -252,8 +250,17 @@ def test_absurd_queries_are_refused(graph, text):
         graph.query(text)
 
 
-def test_the_words_for_formats_are_those_of_the_readers():
-    assert set(WORDS["model", "format"]) == set(format_entry_points())
+def test_installed_formats_are_looked_up_only_for_a_word_that_the_database_lacks(monkeypatch):
+    scans = []
+    monkeypatch.setattr("graphdb.query.plan.checks.format_entry_points", lambda: scans.append(1) or ["onnx"])
+    graph = Graph()
+    graph.add("model", name="m", format="from_a_plugin")
+    text = "MATCH (m:Model {format: $format}) RETURN m.name"
+    assert graph.load().query(text, {"format": "from_a_plugin"}) == [("m",)]
+    assert not scans
+    assert graph.query(text, {"format": "onnx"}) == []
+    with pytest.raises(graphdb.QueryError, match=r"no format 'zzz'\. It is one of from_a_plugin, onnx"):
+        graph.query(text, {"format": "zzz"})
 
 
 def test_the_optimizer_that_mixes_up_self_joins_is_off():
@@ -266,10 +273,12 @@ def run_in_new_process(cache):
     code = """if True:
         import sys, graphdb
         print(list(graphdb.connect().query("RETURN $x + 1", {"x": 1})))
-        print({"sqlalchemy", "alembic", "pyarrow", "numpy", "lxml", "onnx"} & set(sys.modules))"""
+        print({"sqlalchemy", "alembic", "pyarrow", "numpy", "lxml", "onnx"} & set(sys.modules))
+        from graphdb.schema.formats import format_entry_points
+        print(format_entry_points.cache_info().misses)"""
     environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("[(2,)]\nset()\n", "")
+    assert (done.stdout, done.stderr) == ("[(2,)]\nset()\n0\n", "")
 
 
 def test_the_parser_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path):

@@ -1,1 +1,1 @@
-"""From query text to a syntax tree."""
+"""The first stage: from query text to a syntax tree."""

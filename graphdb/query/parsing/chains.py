@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from lark import Token
 
-from graphdb.query import syntax as s
 from graphdb.query.mistake import Mistake
+from graphdb.query.parsing import syntax as s
 
 MAX_DIGITS = 9
 NOT_A_BOUND = "A number of hops is a whole number of at most nine digits."

@@ -1,16 +1,18 @@
 """Runs the LALR parser, and keeps its tables between runs."""
 
 import os
+import stat
 import zlib
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 
 import lark
+import platformdirs
 
-from graphdb.query import syntax
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
-from graphdb.query.parsing.complaints import bad_character, bad_token
+from graphdb.query.parsing import syntax
+from graphdb.query.parsing.messages import bad_character, bad_token
 from graphdb.query.parsing.tokens import Tokens
 from graphdb.query.parsing.tree import TreeBuilder
 
@@ -20,7 +22,7 @@ MAX_DEPTH = 150
 
 @lru_cache(maxsize=64)  # a program asks one query again and again, with other parameters
 def parse(text: str, *, needs_return: bool = True) -> syntax.Query:
-    """The syntax tree of a query."""
+    """The syntax tree of a query. Unless it `needs_return`, it may end with any clause."""
     if len(text) > MAX_CHARACTERS:
         raise Mistake(
             f"The query is longer than {MAX_CHARACTERS:,} characters. Pass long lists as parameters."
@@ -32,7 +34,7 @@ def parse(text: str, *, needs_return: bool = True) -> syntax.Query:
     except lark.exceptions.VisitError as error:
         raise error.orig_exc from None
     # The x of `a < x < b` and of `CASE x` stands in the tree more than once, so nesting them multiplies it.
-    if next(islice(syntax.walk(query), MAX_CHARACTERS, None), None) is not None:
+    if sum(1 for _ in islice(syntax.walk(query), MAX_CHARACTERS + 1)) > MAX_CHARACTERS:
         raise Mistake(TOO_COMPLEX)
     return query
 
@@ -67,7 +69,7 @@ def _acceptable(tokens: list[lark.Token]) -> set[str]:
 
 
 def _check_depth(tree: lark.ParseTree) -> None:
-    """Later stages recurse, and so does DuckDB."""
+    """Refuse a tree that is too deep for the later stages and for DuckDB, which recurse."""
     level = [tree]
     for _ in range(MAX_DEPTH):
         level = [child for parent in level for child in parent.children if isinstance(child, lark.Tree)]
@@ -77,7 +79,7 @@ def _check_depth(tree: lark.ParseTree) -> None:
 
 @cache
 def _parser() -> lark.Lark:
-    grammar = (Path(__file__).parents[1] / "grammar.lark").read_text(encoding="utf-8")
+    grammar = (Path(__file__).with_name("grammar.lark")).read_text(encoding="utf-8")
     folder = _cache_folder()
     name = f"grammar-{zlib.crc32(grammar.encode()):08x}-lark{lark.__version__}.pickle"
     tables = False if folder is None else str(folder / name)
@@ -87,12 +89,15 @@ def _parser() -> lark.Lark:
 def _cache_folder() -> Path | None:
     """A folder that only this user can write to. Lark's cache is a pickle, and loading one can run code."""
     try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "graphdb")
+        folder = platformdirs.user_cache_path("graphdb", appauthor=False)
         if not folder.is_absolute():
             return None
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()
     except (OSError, RuntimeError):
         return None
-    shared = os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o022)
-    return None if shared else folder
+    if os.name == "posix" and (
+        status.st_uid != os.getuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    ):
+        return None
+    return folder

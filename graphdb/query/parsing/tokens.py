@@ -46,25 +46,30 @@ class Tokens:
     def _text(self, index: int) -> str:
         return self._tokens[index].upper() if 0 <= index < len(self._tokens) else ""
 
-    def _texts(self, start: int, count: int) -> str:
+    def _initials(self, start: int, count: int) -> str:
+        """The first character of each of `count` tokens."""
         return "".join(self._text(index)[:1] for index in range(start, start + count))
 
     def _is_name(self, index: int) -> bool:
         return self._text(index).isidentifier() or self._text(index).startswith("`")
 
     def _opens_pattern(self, index: int) -> bool:
-        inside = index + 1 + self._is_name(index + 1)
+        """Whether the `(` at `index` starts a node that an arrow or a group follows."""
+        inside = index + 2 if self._is_name(index + 1) else index + 1
         if index not in self._closer or self._text(inside) not in (")", ":", "{", "WHERE"):
             return False
         after = self._closer[index] + 1
-        if self._texts(after, 2) == "((":
+        if self._initials(after, 2) == "((":
             return True
-        after += self._text(after) == "<"
-        if self._texts(after, 2) == "-[":
-            return self._text(self._closer.get(after + 1, -2) + 1) == "-"
-        return self._texts(after, 3) in ("--(", "-->", "--+", "--*", "--{")
+        if self._text(after) == "<":
+            after += 1
+        if self._initials(after, 2) == "-[":
+            closer = self._closer.get(after + 1)
+            return closer is not None and self._text(closer + 1) == "-"
+        return self._initials(after, 3) in ("--(", "-->", "--+", "--*", "--{")
 
     def _bracket_type(self, index: int) -> str:
+        """Tells a list from a list comprehension and from a pattern comprehension."""
         if index in self._has_comma:
             return "LSQB"
         named = self._is_name(index + 1)
@@ -94,6 +99,7 @@ class Tokens:
         return self._is_name(index - 1) and self._text(index - 2) in (":", "|", "&", "!")
 
     def _word_type(self, index: int, expected: Container[str]) -> str:
+        """Tells a keyword from a name that is spelled like one."""
         word, following, own = self._text(index), self._text(index + 1), self._tokens[index].type
         if "QUANTIFIER" in expected:
             if word in ("ALL", "ANY", "NONE", "SINGLE") and (following, self._text(index + 3)) == ("(", "IN"):

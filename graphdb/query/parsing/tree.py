@@ -7,9 +7,9 @@ from lark import Token, Transformer, v_args
 from lark.tree import Meta
 
 from graphdb.errors import did_you_mean
-from graphdb.query import syntax as s
 from graphdb.query.mistake import Mistake
 from graphdb.query.parsing import chains, literals
+from graphdb.query.parsing import syntax as s
 
 SHORTEST = {"shortestpath": "one", "allshortestpaths": "all"}
 
@@ -45,15 +45,15 @@ class TreeBuilder(Transformer[Token, s.Query]):
     # Clauses
 
     def start(self, meta: Meta, *parts: Any) -> s.Query:
-        unions = parts[1::2]
+        queries, unions = parts[::2], parts[1::2]
         for union in unions:
             if union.text != unions[0].text:
                 raise Mistake("UNION and UNION ALL cannot be mixed in one query.", union.at)
-        for clauses in parts[::2]:
+        for clauses in queries:
             if not s.is_return(clauses[-1]) and (self._needs_return or unions):
-                at = meta.end_pos if clauses is parts[-1] else clauses[-1].at
+                at = meta.end_pos if clauses is queries[-1] else clauses[-1].at
                 raise Mistake("A query ends with RETURN, which says what to show.", at)
-        return s.Query(meta.start_pos, parts[::2], any(union.text == "UNION ALL" for union in unions))
+        return s.Query(meta.start_pos, queries, any(union.text == "UNION ALL" for union in unions))
 
     def union(self, meta: Meta, every: Token | None) -> s.Name:
         return s.Name(meta.start_pos, "UNION ALL" if every else "UNION")
@@ -80,9 +80,9 @@ class TreeBuilder(Transformer[Token, s.Query]):
     def return_clause(self, meta: Meta, *parts: Any) -> s.Projection:
         distinct, items, order, skip, limit = parts
         star = isinstance(items[0], Token)
-        return s.Projection(
-            meta.start_pos, "RETURN", items[star:], star, bool(distinct), order or (), skip, limit
-        )
+        if star:
+            items = items[1:]
+        return s.Projection(meta.start_pos, "RETURN", items, star, bool(distinct), order or (), skip, limit)
 
     def item(self, meta: Meta, expression: s.Expression, alias: s.Name | None) -> s.Item:
         if alias is not None:
@@ -128,7 +128,11 @@ class TreeBuilder(Transformer[Token, s.Query]):
     def relationship(
         self, meta: Meta, left: Any, detail: Any, right: Any, repeat: Any
     ) -> s.RelationshipPattern:
-        direction = "either" if bool(left) == bool(right) else "left" if left else "right"
+        direction = "either"
+        if left and not right:
+            direction = "left"
+        elif right and not left:
+            direction = "right"
         hop = s.RelationshipPattern(meta.start_pos, direction, *(detail or ()))
         if repeat and hop.repeat:
             raise Mistake("This relationship is already repeated by its *.", repeat.at)
@@ -138,6 +142,7 @@ class TreeBuilder(Transformer[Token, s.Query]):
         return (_variable(name), types or (), *rest)
 
     def hops(self, meta: Meta, least: Any, separator: Token | None, most: Any) -> s.Repeat:
+        """`*m..n` or `{m,n}`. Without m, the first starts at 1 and the second at 0."""
         default = 0 if separator == "," else 1
         return s.Repeat(meta.start_pos, default if least is None else least, most if separator else least)
 
@@ -145,7 +150,7 @@ class TreeBuilder(Transformer[Token, s.Query]):
         return chains.bound(token)
 
     def repeat(self, meta: Meta, sign: Token) -> s.Repeat:
-        return s.Repeat(meta.start_pos, int(sign == "+"), None)
+        return s.Repeat(meta.start_pos, 1 if sign == "+" else 0, None)
 
     def label_name(self, _: Meta, name: s.Name) -> s.Name:
         return name
@@ -175,7 +180,9 @@ class TreeBuilder(Transformer[Token, s.Query]):
         return s.Binary(_at(operator), operator.upper().replace("!=", "<>"), left, right)
 
     def compare(self, meta: Meta, *parts: Any) -> s.Expression:
-        _check_repeatable(*parts[2:-1:2])
+        """`a < b <= c` is `a < b AND b <= c`. Operands and operators take turns in `parts`."""
+        inner_operands = parts[2:-1:2]
+        _check_repeatable(*inner_operands)
         pairs = tuple(self.binary(meta, *parts[index : index + 3]) for index in range(0, len(parts) - 1, 2))
         return pairs[0] if len(pairs) == 1 else s.Logic(pairs[0].at, "AND", pairs)
 

@@ -15,7 +15,7 @@ from graphdb.analysis.roles import assign_roles, name_operands
 from graphdb.analysis.scopes import fill_scopes
 from graphdb.analysis.tensors import trace_tensors
 from graphdb.analysis.totals import add_up
-from graphdb.analysis.vocabulary import Vocabulary, built_in
+from graphdb.analysis.vocabulary import Vocabulary
 
 PASSES = (
     order_nodes,
@@ -39,8 +39,7 @@ PASSES = (
 
 def analyse(model: ir.Model, vocabulary: Vocabulary | None = None) -> Analysis:
     """Without a vocabulary, ops are looked up in `model.dialect` alone."""
-    vocabulary = vocabulary or Vocabulary(built_in("nncf") if model.format == "nncf" else None)
-    analysis = Analysis(model, vocabulary.finder(model.dialect))
+    analysis = Analysis(model, (vocabulary or Vocabulary()).finder(model.dialect))
     for run_pass in PASSES:
         run_pass(analysis)
     return analysis

@@ -18,6 +18,9 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",",
 def model_row(analysis: Analysis) -> dict[str, Any]:
     """The columns of `model` that depend neither on the file nor on the database."""
     model, totals = analysis.model, analysis.totals
+    attrs = model.attrs
+    if totals.weight_bytes is None and totals.resident_bytes is not None:
+        attrs = attrs | {"resident_bytes": totals.resident_bytes}
     return {
         "model_id": _MODEL_ID,
         "format": model.format,
@@ -25,7 +28,7 @@ def model_row(analysis: Analysis) -> dict[str, Any]:
         "producer": model.producer,
         "schedule": "stated" if model.order is ir.Order.LISTED else "derived",
         "tags": _json(model.tags),
-        "attrs": _json(model.attrs) if model.attrs else None,
+        "attrs": _json(attrs) if attrs else None,
         "steps": totals.steps,
         "parameters": _bigint(totals.parameters),
         "macs": _bigint(totals.macs),
@@ -33,6 +36,8 @@ def model_row(analysis: Analysis) -> dict[str, Any]:
         "peak_step": totals.peak_step,
         "unsized_tensors": totals.unsized_tensors,
         "uncosted_ops": totals.uncosted_ops,
+        "weight_bytes": totals.weight_bytes,
+        "input_bytes": totals.input_bytes,
     }
 
 
@@ -57,7 +62,7 @@ def _graphs(analysis: Analysis) -> Columns:
     return {
         "graph_id": [block.id for block in blocks],
         "name": [block.graph.name for block in blocks],
-        "owner_id": [block.owner and block.owner.id for block in blocks],
+        "owner_id": [block.owner.id if block.owner else None for block in blocks],
         "depth": [block.depth for block in blocks],
     }
 
@@ -102,7 +107,7 @@ def _nodes(ops: list[Op], scopes: _Scopes) -> Columns:
         "family": [op.family for op in ops],
         "phase": [op.phase for op in ops],
         "step": [op.step for op in ops],
-        "macs": [op.macs and _bigint(op.macs) for op in ops],
+        "macs": [_bigint(op.macs) for op in ops],
         "attrs": [_node_attributes(op) for op in ops],
         "line": [op.node.line for op in ops],
     }
@@ -139,18 +144,21 @@ def _tensors(analysis: Analysis) -> Columns:
         "bytes": [stored.bytes if t.value.bytes is None else _bigint(t.value.bytes) for t, stored in typed],
         "device": [t.type.device for t in tensors],
         "returned": [t.returned for t in tensors],
-        "alias_of": [t.alias_of and t.alias_of.id for t in tensors],
+        "alias_of": [t.alias_of.id if t.alias_of else None for t in tensors],
         "first_step": [t.first_step for t in tensors],
         "last_use": [t.last_use for t in tensors],
         "last_step": [t.last_step for t in tensors],
         "lifetime": [t.lifetime for t in tensors],
         "kept_by": [None if t.last_step is None else t.op.block.steps[t.last_step].id for t in tensors],
-        "attrs": [_with_raw(t) if t.value.raw else stored.attrs for t, stored in typed],
+        "attrs": [
+            _tensor_attributes(t) if t.value.raw or t.value.layout else stored.attrs for t, stored in typed
+        ],
     }
 
 
-def _with_raw(tensor: Tensor) -> str:
-    return _json(_type_attributes(tensor.type) | {"raw": tensor.value.raw})
+def _tensor_attributes(tensor: Tensor) -> str:
+    own = {"layout": tensor.value.layout, "raw": tensor.value.raw}
+    return _json(_type_attributes(tensor.type) | {key: value for key, value in own.items() if value})
 
 
 class _StoredType(NamedTuple):

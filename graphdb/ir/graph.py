@@ -34,7 +34,6 @@ class Order(Enum):
     LISTED = auto()  # the nodes stand in the order of execution
     READY_FIRST = auto()  # unknown: take the ready node that stands first
     FROM_OUTPUTS = auto()  # unknown: take depth-first post-order from the outputs
-    NUMBERED = LISTED
 
 
 class ScopeLevel(NamedTuple):

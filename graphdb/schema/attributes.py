@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 
 class Attribute(NamedTuple):
-    type: Literal["BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR", "BIGINT[]", "VARCHAR[]"]
+    type: Literal["BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR", "BIGINT[]", "VARCHAR[]", "JSON"]
     comment: str
 
 
@@ -18,6 +18,8 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "output_bytes": Attribute("BIGINT", "What XLA allocates for the module's results."),
         "donated_bytes": Attribute("BIGINT", "What XLA allocates for parameters that results overwrite."),
         "allocated_bytes": Attribute("BIGINT", "All that XLA allocates for the module."),
+        "resident_bytes": Attribute("BIGINT", "Inputs and stored tensors, if weights are among the inputs."),
+        "bound": Attribute("JSON", "The sizes given: a number for each symbol, a list for each input."),
     },
     "node": {
         "kernel": Attribute("BIGINT[]", "Window of a conv or pool, one size for each spatial axis."),

@@ -141,7 +141,11 @@ TENSOR = Table(
             "last_use", "INTEGER", "The last step that reads this very value, or first_step if none does."
         ),
         Column("last_step", "INTEGER", "The last step at which it or an alias of it needs the memory."),
-        Column("lifetime", "INTEGER", "last_step - first_step. NULL for inputs, weights and constants."),
+        Column(
+            "lifetime",
+            "INTEGER",
+            "last_step - first_step, and on past a fusion or call. NULL for inputs, weights and constants.",
+        ),
         _id("kept_by", "node", "The node at last_step.", required=False),
         Column(
             "attrs", "JSON", "Symbols of dynamic dimensions, strides. The dump's own words are under raw."

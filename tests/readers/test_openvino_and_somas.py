@@ -4,8 +4,14 @@ from hypothesis import strategies as st
 
 from graphdb import DumpError
 from graphdb.analysis.analyse import analyse
+from graphdb.analysis.vocabulary import Vocabulary
+from graphdb.ingest.registry import load_format
 from tests.loading import assert_loads_or_is_refused, damaged, read_bytes
 from tests.paths import DUMPS
+
+
+def analysed(model):
+    return analyse(model, Vocabulary(load_format(model.format).vocabulary))
 
 
 @st.composite
@@ -53,7 +59,7 @@ def as_somas(graph):
 def test_a_random_graph_reads_back_the_same(write, graph):
     model = read_bytes(write(graph).encode())
     nodes = model.graph.nodes
-    sizes = {tensor.op.node: tensor.bytes for tensor in analyse(model).tensors}
+    sizes = {tensor.op.node: tensor.bytes for tensor in analysed(model).tensors}
     assert [(n.op, [nodes.index(use.value.producer) for use in n.inputs], sizes[n]) for n in nodes] == graph
     assert model.notes == []
 
@@ -64,7 +70,7 @@ def test_a_long_chain_and_a_wide_node_load(write):
     graph = [("Add", [n - 1] if n else [], 1) for n in range(length)] + [
         ("Concat", list(range(length)) * 10, 1)
     ]
-    analysis = analyse(read_bytes(write(graph).encode()))
+    analysis = analysed(read_bytes(write(graph).encode()))
     assert (analysis.totals.steps, analysis.totals.peak_bytes) == (length + 1, length + 1)
     assert len(analysis.ops[-1].operands) == 50_000
 
@@ -86,7 +92,7 @@ def test_nesting_has_a_limit(depth, is_refused):
         with pytest.raises(DumpError, match="nested more than 100 deep"):
             read_bytes(data)
     else:
-        assert analyse(read_bytes(data)).blocks[-1].depth == depth
+        assert analysed(read_bytes(data)).blocks[-1].depth == depth
 
 
 @pytest.mark.parametrize("name", ["elman-openvino.xml", "lenet-somas-meta.info"])

@@ -33,7 +33,7 @@ class _Layer(NamedTuple):
 
 def read_network(document: Document) -> Model:
     net = document.net
-    model = Model("openvino", "openvino", Order.READY_FIRST, Graph(net.get("name")), document.line)
+    model = Model("openvino", None, Order.READY_FIRST, Graph(net.get("name")), document.line)
     model.prints_settings = True
     model.attrs["raw"] = {key: attribute_value(text) for key, text in net.items()}
     for path, tool in _PRODUCERS.items():

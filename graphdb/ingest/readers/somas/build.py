@@ -11,7 +11,7 @@ _LONGEST_QUOTE = 80
 
 def build_model(plan: Plan) -> Model:
     _require_whole(plan)
-    model = Model("somas", "mindspore", Order.LISTED, Graph(), plan.line, weights_among_inputs=True)
+    model = Model("somas", None, Order.LISTED, Graph(), plan.line, weights_among_inputs=True)
     model.states_steps = model.states_aliases = model.runs_ops_on_weights = True
     model.attrs["lower_bound"] = plan.lower_bound()
     if (arena_bytes := plan.arena_bytes()) is not None:

@@ -16,7 +16,7 @@ def read(dot: DotGraph) -> Model:
 class _Reader:
     def __init__(self, dot: DotGraph) -> None:
         self._dot = dot
-        self._model = Model("torchviz", "autograd", Order.FROM_OUTPUTS, Graph(dot.root.name), dot.line)
+        self._model = Model("torchviz", None, Order.FROM_OUTPUTS, Graph(dot.root.name), dot.line)
         self._nodes: dict[DotNode, Node] = {}
         self._box_shapes: dict[Node, Shape] = {}
         self._sources: dict[Node, list[Node]] = defaultdict(list)

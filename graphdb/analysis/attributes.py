@@ -8,7 +8,7 @@ from graphdb.analysis.strides import static
 from graphdb.analysis.windows import window_attributes
 from graphdb.schema.kinds import FAMILY_OF
 
-_WINDOWED = {"Conv", "ConvTranspose", "ConvGrad", "MaxPool", "AvgPool", "LpPool"}
+_WINDOWED = {"Conv", "ConvTranspose", "ConvGrad", "MaxPool", "AvgPool", "LpPool", "ReduceWindow"}
 _WITH_AXIS = {
     *("Softmax", "LogSoftmax", "Hardmax", "Glu", "Concat", "Split", "Slice", "Gather", "Scatter"),
     *("TopK", "Sort", "ArgMax", "ArgMin", "CumSum", "CumProd", "CumMax", "CumMin"),
@@ -27,8 +27,6 @@ def fill_attributes(analysis: Analysis) -> None:
             found = _attributes(analysis, op)
             if op.family != "Activation" and (activation := _activation(analysis, op)):
                 found = (found or {}) | {"activation": activation}
-            if op.node.origins:
-                found = (found or {}) | {"origins": list(op.node.origins)}
             if found:
                 op.attributes = {name: value for name, value in found.items() if value is not None}
 

@@ -26,6 +26,9 @@ def extend_lifetimes(analysis: Analysis) -> None:
 def _returned_as(analysis: Analysis, body: Block, owner: Op) -> Iterator[tuple[Tensor, Tensor]]:
     """Each tensor that a body returns, with the result of the body's owner that it becomes."""
     outputs = [op for node in body.graph.nodes if (op := analysis.op_of[node]).kind == "Output"]
+    if any(value.members is not None for value in owner.node.outputs):  # each leaf of a tuple is a result
+        yield from zip((flow.tensor for op in outputs for flow in op.operands), owner.results, strict=False)
+        return
     results = {tensor.port: tensor for tensor in owner.results}
     is_passed_whole = len(owner.node.outputs) == 1 and owner.node.outputs[0] in (
         t.value for t in owner.results

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from graphdb import ir
 from graphdb.analysis.objects import Analysis, Block, Op
-from graphdb.analysis.vocabulary import OTHER
+from graphdb.analysis.vocabulary import OTHER, Entry
 from graphdb.errors import DumpError
 
 
@@ -16,7 +16,7 @@ def order_nodes(analysis: Analysis) -> None:
     while pending:
         block, nodes = pending[-1]
         for node in nodes:
-            entry = OTHER if node.op is None else analysis.look_up(node.op, node.domain)
+            entry = _entry(analysis, node)
             op = Op(len(analysis.ops), node, block, entry, node.kind or entry.kind, node.scope, node.phase)
             analysis.ops.append(op)
             analysis.op_of[node] = op
@@ -25,6 +25,12 @@ def order_nodes(analysis: Analysis) -> None:
                 break
         else:
             pending.pop()
+
+
+def _entry(analysis: Analysis, node: ir.Node) -> Entry:
+    if node.target and (called := analysis.look_up(node.target, None)) != OTHER:
+        return called
+    return OTHER if node.op is None else analysis.look_up(node.op, node.domain)
 
 
 def _open_block(analysis: Analysis, graph: ir.Graph, owner: Op | None) -> tuple[Block, Iterator[ir.Node]]:

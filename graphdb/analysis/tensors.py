@@ -81,6 +81,9 @@ class _Tracer:
     def produce(self, op: Op) -> None:
         constants = self.analysis.constants
         for value in op.node.outputs:
+            if value.members is not None:
+                self.contents[value] = Packed([self.contents.get(member) for member in value.members])
+                continue
             if value.literal is not None:
                 constants[value] = value.literal
             elif value.bound_to in constants and not op.block.repeats:
@@ -95,7 +98,7 @@ class _Tracer:
         family = FAMILY_OF[op.kind]
         if family in ("Boundary", "Stored"):
             op.computes = False
-        elif Trait.IN_PLACE in op.entry.traits and self.first_operand(op):
+        elif op.node.takes_step or (Trait.IN_PLACE in op.entry.traits and self.first_operand(op)):
             op.computes = True
         elif not op.computes and family not in _NEED_NO_TENSOR:
             if op.node.outputs:
@@ -158,9 +161,11 @@ class _Tracer:
     def get_item(self, op: Op) -> None:
         source = self.first_operand(op)
         if isinstance(source, Tensor):
-            by_tensor = any(self.operand_contents(op)[1:])
-            op.kind = "Gather" if by_tensor else "Slice"
-            op.entry = op.entry._replace(traits=frozenset() if by_tensor else frozenset({Trait.VIEW}))
+            index = (op.node.literals or {}).get(1)
+            parts = index if isinstance(index, list) else [index]
+            gathers = any(self.operand_contents(op)[1:]) or any(isinstance(p, list | bool) for p in parts)
+            op.kind = "Gather" if gathers else "Slice"
+            op.entry = op.entry._replace(traits=frozenset() if gathers else frozenset({Trait.VIEW}))
             self.produce(op)
             return
         for value in op.node.outputs:

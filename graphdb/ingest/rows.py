@@ -116,6 +116,10 @@ def _nodes(ops: list[Op], scopes: _Scopes) -> Columns:
 def _node_attributes(op: Op) -> str | None:
     node = op.node
     attrs = dict(op.attributes) if op.attributes else {}
+    if node.attrs:
+        attrs |= node.attrs
+    if node.target:
+        attrs["target"] = node.target
     if node.opset is not None:
         attrs["opset"] = _bigint(node.opset)
     if node.source:
@@ -151,14 +155,14 @@ def _tensors(analysis: Analysis) -> Columns:
         "lifetime": [t.lifetime for t in tensors],
         "kept_by": [None if t.last_step is None else t.op.block.steps[t.last_step].id for t in tensors],
         "attrs": [
-            _tensor_attributes(t) if t.value.raw or t.value.layout else stored.attrs for t, stored in typed
+            _tensor_attributes(t) if t.value.raw or t.value.attrs else stored.attrs for t, stored in typed
         ],
     }
 
 
 def _tensor_attributes(tensor: Tensor) -> str:
-    own = {"layout": tensor.value.layout, "raw": tensor.value.raw}
-    return _json(_type_attributes(tensor.type) | {key: value for key, value in own.items() if value})
+    attrs = _type_attributes(tensor.type) | (tensor.value.attrs or {})
+    return _json(attrs | {"raw": tensor.value.raw} if tensor.value.raw else attrs)
 
 
 class _StoredType(NamedTuple):

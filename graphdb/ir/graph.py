@@ -59,7 +59,8 @@ class Value:
     bound_to: Value | None = None  # for a body's input: the operand of the body's owner that it starts as
     raw: dict[str, Any] | None = None  # whatever else the dump says of it
     alias_of: Value | None = None  # whose memory it uses, where the dump tells and the op does not
-    layout: str | None = None  # the runtime's name for how it lies in memory
+    members: list[Value] | None = None  # of a tuple whose items are earlier results of the same node
+    attrs: dict[str, Any] | None = None  # keys of schema.attributes that the dump states outright
 
     # What only a memory planner states.
     bytes: int | None = None
@@ -97,7 +98,9 @@ class Node:
     phase: Phase | None = None  # only where the dump states it
     domain: str | None = None  # the library that `op` belongs to, where the dump names it apart
     calls_module: bool = False  # `op` is a module's class, and the module may hold weights that are not shown
-    origins: tuple[str, ...] = ()  # the names of the nodes that it was compiled from
+    target: str | None = None  # the library routine that `op` calls, which is looked up before `op`
+    takes_step: bool = False  # it runs even if it makes no tensor, as a send does
+    attrs: dict[str, Any] | None = None  # keys of schema.attributes that the dump states outright
     # What the dump tells in a form that no vocabulary could read, under our names for settings, which
     # docs/vocabulary.md lists. These come before `raw` and `literals`, and are not stored. None is unknown.
     settings: dict[str, Any] | None = None

@@ -9,11 +9,12 @@ Shape = tuple[int | None, ...]
 DTYPE_BITS: dict[str, int | None] = {
     "bool": 8,
     "string": None,
-    **{f"int{bits}": bits for bits in (2, 4, 8, 16, 32, 64)},
+    **{f"int{bits}": bits for bits in (1, 2, 4, 8, 16, 32, 64)},
     **{f"uint{bits}": bits for bits in (1, 2, 3, 4, 6, 8, 16, 32, 64)},
     **{f"float{bits}": bits for bits in (16, 32, 64)},
     **{f"complex{bits}": bits for bits in (32, 64, 128)},
     **{f"float8_{layout}": 8 for layout in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0")},
+    **{f"float8_{layout}": 8 for layout in ("e4m3", "e4m3b11fnuz", "e3m4")},
     **{f"float6_{layout}": 6 for layout in ("e2m3", "e3m2")},
     "bfloat16": 16,
     "float4_e2m1": 4,

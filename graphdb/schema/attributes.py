@@ -38,10 +38,17 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "activation": Attribute("VARCHAR", "The kind of the activation that is fused into the op: Relu."),
         "layout": Attribute("VARCHAR", "Order of a conv's or pool's axes, unless channels come first."),
         "origins": Attribute("VARCHAR[]", "Names of the nodes that this one was compiled from."),
+        "target": Attribute("VARCHAR", "The library routine that the op calls."),
+        "replica_groups": Attribute("VARCHAR", "The devices of a collective, in groups: {{0,1},{2,3}}."),
+        "group_size": Attribute("BIGINT", "Devices in each group of a collective."),
+        "trip_count": Attribute("BIGINT", "How often a loop runs, where the dump tells."),
+        "cause": Attribute("VARCHAR", "What forced a copy, where the dump shows it."),
     },
     "tensor": {
         "dims": Attribute("VARCHAR[]", "For each dimension its symbol or bounds, or NULL if it has none."),
         "strides": Attribute("BIGINT[]", "Strides in elements, where the dump prints them."),
-        "layout": Attribute("VARCHAR", "The runtime's name for how it lies in memory: linear, chw32."),
+        "layout": Attribute("VARCHAR", "The runtime's name for how it lies in memory: chw32, {0,1}."),
+        "donated": Attribute("BOOLEAN", "True if a result may overwrite this input, else absent."),
+        "sharding": Attribute("VARCHAR", "How the tensor is split among devices."),
     },
 }

@@ -27,18 +27,20 @@ FAMILIES = {
     "Norm": _family(
         "Normalization.", "BatchNorm LayerNorm GroupNorm InstanceNorm RMSNorm LpNorm LRN MeanVarianceNorm"
     ),
-    "Pool": _family("Pooling: fixed, adaptive or global.", "MaxPool AvgPool LpPool MaxUnpool RoiPool"),
+    "Pool": _family(
+        "Pooling: fixed, adaptive or global.", "MaxPool AvgPool LpPool MaxUnpool RoiPool ReduceWindow"
+    ),
     "Elementwise": _family(
         "Arithmetic, comparison and logic, element by element.",
         """Add BiasAdd Sub Mul Div Mod Pow MulAdd Lerp SquaredDifference Max Min Neg Abs Sign Reciprocal Sqrt
         Rsqrt Exp Log Erf Gamma Floor Ceil Round Trunc Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh
         Equal NotEqual Less LessOrEqual Greater GreaterOrEqual And Or Xor Not BitwiseAnd BitwiseOr BitwiseXor
-        BitwiseNot BitShift IsNaN IsInf IsFinite Where Trilu Complex RotaryEmbedding""",
+        BitwiseNot BitShift IsNaN IsInf IsFinite Where Trilu Complex RotaryEmbedding BitCount Map""",
     ),
     "Reduction": _family(
         "Reductions and scans along axes.",
         """ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceNorm ReduceVariance ReduceLogSum
-        ReduceAll ReduceAny ArgMax ArgMin Quantile CumSum CumProd CumMax CumMin Histogram""",
+        ReduceAll ReduceAny ArgMax ArgMin Quantile CumSum CumProd CumMax CumMin Histogram Reduce""",
     ),
     "Layout": _family(
         "Ops that move or relabel elements and compute nothing.",
@@ -54,7 +56,9 @@ FAMILIES = {
         "Quantizers and their helpers.", "FakeQuantize QuantizeLinear DequantizeLinear ChooseQuantization"
     ),
     "Resampling": _family("Interpolation and sampling.", "Resize GridSample AffineGrid"),
-    "Creation": _family("Tensors made from a shape or a rule.", "Fill Range EyeLike Window ToTensor"),
+    "Creation": _family(
+        "Tensors made from a shape or a rule.", "Fill Range EyeLike Window ToTensor DeviceId"
+    ),
     "Stochastic": _family("Ops that draw random numbers.", "Dropout Random"),
     "Numerics": _family("Transforms and linear algebra.", "DFT Det Solve Decompose Distance"),
     "Detection": _family(
@@ -71,7 +75,7 @@ FAMILIES = {
     ),
     "Collective": _family(
         "Communication between devices.",
-        "AllReduce AllGather ReduceScatter AllToAll Broadcast Send Receive Wait",
+        "AllReduce AllGather ReduceScatter AllToAll Broadcast Send Receive Wait CollectivePermute",
     ),
     "State": _family("Variables that outlive one run.", "ReadValue Assign"),
     "Control": _family(

@@ -15,6 +15,13 @@ class Trait(StrEnum):
     SELF_IF_SAME_TYPE = auto()  # returns its operand if dtype and device stay the same
     SELF_UNLESS_TRAINING = auto()  # returns its operand if `training` is false
     IN_PLACE = auto()  # writes its first operand and returns it
+    VIEW_OF_EACH = auto()  # each result shares the memory of the operand at its place
+    MAY_BE_VIEW = auto()  # returns a view of its only operand in cases that a dump does not show
+    NAMED_OUTPUTS = auto()  # writes its results into the tensors that are passed by keyword
+    KEEPS_STRIDES = auto()  # a new result has its axes in memory in the order that its operands have
+    KEEPS_CHANNELS_LAST = auto()  # a new result has its channels last in memory if an operand has
+    CONTIGUOUS_RESULT = auto()  # a new result is contiguous, whatever its operands are
+    OWN_STRIDES = auto()  # the strides of a result follow no rule that we have
     SEVERAL_RESULTS = auto()  # may return a tuple or list, which an untyped dump does not show
     WORKS_ON_LISTS = auto()  # given lists, makes a list of the same items
     KEYED = auto()  # packs keys and values, not items in order

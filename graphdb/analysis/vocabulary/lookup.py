@@ -3,7 +3,7 @@
 import re
 
 from graphdb.analysis.vocabulary.dialect import SEPARATOR, Dialect, fold, key_of
-from graphdb.analysis.vocabulary.entry import Entry, Trait
+from graphdb.analysis.vocabulary.entry import OTHER, Entry, Trait
 from graphdb.analysis.vocabulary.files import dialect_named
 from graphdb.schema.kinds import FAMILY_OF
 
@@ -78,12 +78,16 @@ def _find_by_parts(dialect: Dialect, op: str) -> Entry | None:
 def _find_name(dialect: Dialect, namespace: str, name: str) -> Entry | None:
     in_place = dialect.naming.in_place.fullmatch(name) if dialect.naming.in_place else None
     key = fold(in_place[in_place.lastindex or 0] if in_place else name)
-    entry = dialect.entry(fold(namespace) + key) or _find_key(dialect, key)
+    is_module = dialect.naming.module and dialect.naming.module.match(name)
+    entry = dialect.entry(("module" if is_module else fold(namespace)) + key)
+    entry = entry or dialect.entry(fold(namespace) + key) or _find_key(dialect, key)
+    if entry is None and in_place and namespace:
+        entry = OTHER  # the framework's own naming says this much even of an op that we lack
     if entry is None:
         return None
     if in_place:
         entry = entry._replace(traits=entry.traits | {Trait.IN_PLACE})
-    if dialect.naming.module and dialect.naming.module.match(name):
+    if is_module:
         entry = entry._replace(defaults={})
     return with_spatial_rank(entry, key)
 

@@ -99,6 +99,8 @@ def _find_own(own_ops: Dialect, installed: Sequence[Dialect], op: str, domain: s
     for described in reversed(list(_descriptions(own_ops, keys))):
         if described.kind in (None, entry.kind):
             entry = described.added_to(entry)
+    if entry == OTHER:
+        return OTHER
     return entry._replace(conventions=_merged(own_ops.conventions, entry.conventions))
 
 

@@ -10,7 +10,7 @@ from graphdb.schema.attributes import ATTRIBUTES
 
 # Kinds whose operands may stand in any order.
 _COMMUTATIVE = {"Add", "BiasAdd", "Mul", "Max", "Min", "Equal", "NotEqual", "And", "Or", "Xor"}
-_SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset", "layout", "origins")]
+_SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset", "layout", "origins", "cause")]
 
 ANY_SLOT = "operand"
 

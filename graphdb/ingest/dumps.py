@@ -15,13 +15,16 @@ from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
 from graphdb.ingest.files.siblings import Siblings
 from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
 from graphdb.ingest.options import DEFAULT_MAX_BYTES, IngestOptions
-from graphdb.ingest.readers.base import BinaryReader, Source, TextReader, ZipReader, no_sibling
+from graphdb.ingest.readers.base import BinaryReader, Source, TextReader, ZipReader
 from graphdb.ingest.registry import readers_of
+from graphdb.ingest.source import no_sibling
 from graphdb.ingest.text.clean import clean
+from graphdb.ingest.text.notebook import is_notebook, printed_text
 from graphdb.ingest.text.split import split_dumps
 from graphdb.ir import Model
 
 MAX_LAYERS = 8
+_SHORTEST_DUMP = len("graph{}")
 
 # A text beyond the limit is refused if a dump starts within this much of it, and is otherwise no dump.
 _OVERSIZED_SAMPLE = 1024**2
@@ -100,7 +103,8 @@ class _Reading:
                     file = stack.enter_context(io.BufferedReader(Spool(file, self._spooled_bytes)))
                 yield from self._read_archive(layer, archive_type(file))
         else:
-            yield Dumps(layer.name, [] if unpack.is_binary(head) else self._read_text(layer))
+            may_hold_text = len(head) >= _SHORTEST_DUMP and not unpack.is_binary(head)
+            yield Dumps(layer.name, self._read_text(layer) if may_hold_text else [])
 
     def _content(self, layer: _Layer) -> bytes:
         self._dump_bytes.check(layer.size or 0)
@@ -110,7 +114,7 @@ class _Reading:
     def _read_text(self, layer: _Layer) -> list[Model]:
         readers = readers_of(TextReader, self._options.reader)
         try:
-            text = clean(unpack.decode(self._content(layer)))
+            content = unpack.decode(self._content(layer))
         except TooLarge as too_large:
             sample = clean(unpack.decode(head_of(layer.file, _OVERSIZED_SAMPLE)))
             try:
@@ -119,6 +123,7 @@ class _Reading:
             except DumpError:
                 pass  # the sample cuts a dump short
             raise too_large from None
+        text = clean(printed_text(content) if is_notebook(content) else content)
         return list(split_dumps(text, readers, layer.source))
 
     def _read_archive(self, layer: _Layer, archive: Archive) -> Iterator[Dumps]:

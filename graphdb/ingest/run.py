@@ -13,7 +13,7 @@ from graphdb.ingest.files.find import Finder, InputFile
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.registry import formats_without_binding, load_formats
 from graphdb.ingest.summary import IngestSummary, Progress
-from graphdb.schema.formats import format_entry_points
+from graphdb.ingest.unread import why_no_dump
 from graphdb.store.remove import delete_models
 from graphdb.store.store import Store
 
@@ -98,7 +98,7 @@ class _Run:
                 if outcome.members or outcome.failures:
                     summary.skipped += outcome.skipped
                 elif file.named or file.key in self._known_keys:
-                    summary.failures.append(_no_dump(file, options))
+                    summary.failures.append(DumpError(why_no_dump(file, options.reader), source=file.source))
                 else:
                     summary.skipped += 1
                 for model in outcome.models:
@@ -120,13 +120,6 @@ class _Run:
                 raise
             if self._formats:  # a file that failed may have had the name, so its failure must show too
                 self.summary.failures.append(DumpError(f"among the files that loaded: {error}"))
-
-
-def _no_dump(file: InputFile, options: IngestOptions) -> DumpError:
-    if file.size == 0:
-        return DumpError("no dump found: it is empty", source=file.source)
-    formats = options.reader or ", ".join(format_entry_points())
-    return DumpError(f"no dump found (looked for {formats})", source=file.source)
 
 
 def _prune(store: Store, stored: Entries, finder: Finder, files: Sequence[InputFile]) -> list[str]:

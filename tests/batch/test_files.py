@@ -215,3 +215,21 @@ def test_a_name_is_for_one_file_and_takes_no_other_models_place(database, dumps)
 def test_wrong_options(db, dumps, options, message):
     with pytest.raises(graphdb.Error, match=message):
         db.ingest(dumps, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("model.pt", "torch.export.save"),
+        ("saved_model.pb", "TFLiteConverter"),
+        ("net.engine", "--exportLayerInfo"),
+        ("net.pte", "exported_program()"),
+        ("net.mlmodel", "Core ML"),
+        ("llama.GGUF", "no graph"),
+    ],
+)
+def test_a_model_that_is_not_read_gets_advice_if_it_is_named(db, dumps, name, advice):
+    (dumps / name).write_bytes(b"\x80\x02\0weights")
+    [failure] = db.ingest(dumps / name).failures
+    assert advice in failure.cause
+    assert db.ingest(dumps).skipped == 1

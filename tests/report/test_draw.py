@@ -187,3 +187,20 @@ def test_the_command(tmp_path):
     done = run("draw", EXAMPLES / "unet-onnx.onnx", "--scope", "bottom", "--to", "m.png", cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert [path.read_bytes()[:4] for path in tmp_path.iterdir()] == [b"\x89PNG"]
+
+
+def test_a_picture_has_the_ids_of_what_it_shows(examples):
+    def boxes_in(frame):
+        return [*frame.boxes, *(box for inner in frame.frames for box in boxes_in(inner))]
+
+    picture = examples.picture("unet-onnx", match="MATCH (:ConvTranspose)-->(:Concat)")
+    matched = examples.query(
+        "MATCH (a:ConvTranspose)-[:PRODUCES]->(t)-->(b:Concat) RETURN id(a), id(b), t", models="unet-onnx"
+    )
+    lit = {node for box in boxes_in(picture.whole) if box.highlighted for node in box.node_ids}
+    assert lit == {node for a, b, _ in matched for node in (a, b)}
+    carried = {tensor for arrow in picture.arrows if arrow.highlighted for tensor in arrow.tensor_ids}
+    assert carried == {tensor["tensor_id"] for _, _, tensor in matched}
+    folded = examples.picture("unet-onnx", depth=1)
+    assert max(len(box.node_ids) for box in boxes_in(folded.whole)) > 1
+    assert folded.omissions[0].startswith("Folded")

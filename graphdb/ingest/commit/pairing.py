@@ -17,10 +17,12 @@ def pair(
     In a file that was rewritten, the second dump is the second dump again. But a newer reader may find dumps
     before and between the known ones, so then a dump is known by its format and line.
     """
-    entries = [entry for entry in entries if entry.format in format_entry_points()]
-    has_newer_reader = any(entry.has_older_reader() or entry.predates_a_format() for entry in entries)
-    if has_newer_reader and all(options.reader in (None, entry.reader) for entry in entries):
-        return _by_line(models, entries)
+    readable = [entry for entry in entries if entry.format in format_entry_points()]
+    has_other_readers = len(readable) < len(entries) or any(
+        entry.has_older_reader() or entry.predates_a_format() for entry in entries
+    )
+    if has_other_readers and all(options.reader in (None, entry.reader) for entry in entries):
+        return _by_line(models, readable)
     return _by_position(models, entries)
 
 

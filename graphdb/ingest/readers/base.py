@@ -1,50 +1,14 @@
-"""What a format provides, and what its readers are given."""
+"""What a format provides."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from graphdb.ingest.text.text import Text
-from graphdb.ir import Binding, Model
+from graphdb.ingest.source import Source
+from graphdb.ingest.text.reader import Found, TextReader
+from graphdb.ir import Model
 
-
-def no_sibling(name: str, offset: int = 0, size: int | None = None) -> bytes | None:
-    return None
-
-
-class ReadSibling(Protocol):
-    def __call__(self, name: str, offset: int = 0, size: int | None = None) -> bytes | None:
-        """The bytes of a file in the dump's folder, also within an archive. None if there is no such file.
-
-        Whatever is asked for counts as part of the dump: if it changes or appears, the dump is read again.
-        """
-
-
-class Source(NamedTuple):
-    """Where a dump comes from, and what the user asked for."""
-
-    name: str = ""  # of the file or archive member, without its folders and a suffix such as .gz
-    wanted_format: str | None = None
-    binding: Binding = Binding()
-    sibling: ReadSibling = no_sibling
-
-
-class Found(NamedTuple):
-    model: Model
-    end: int  # the offset in the text just past the dump
-
-
-class TextReader(NamedTuple):
-    """Reads dumps that stand anywhere in a text.
-
-    `start` matches within one line, since a prefix may still stand before the next.
-    `read` gets the offset at which `start` matched. It returns None if a closer look shows no dump there,
-    and raises DumpError for a broken one.
-    """
-
-    start: re.Pattern[str]
-    read: Callable[[Text, int, Source], Found | None]
+__all__ = ["BinaryReader", "Format", "Found", "Source", "TextReader", "ZipReader"]
 
 
 class BinaryReader(NamedTuple):

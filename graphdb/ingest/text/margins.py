@@ -9,8 +9,9 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.base import Source, TextReader
+from graphdb.ingest.source import Source
 from graphdb.ingest.text.prefixes import strip_log_prefixes, strip_prefix
+from graphdb.ingest.text.reader import TextReader
 from graphdb.ingest.text.text import Text
 
 _WIDEST_MARGIN = 400

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.base import Source, TextReader
+from graphdb.ingest.source import Source
 from graphdb.ingest.text.margins import find_margin
+from graphdb.ingest.text.reader import TextReader
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
 

@@ -1,0 +1,26 @@
+"""What the reader of a text format provides."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from graphdb.ingest.source import Source
+from graphdb.ingest.text.text import Text
+from graphdb.ir import Model
+
+
+class Found(NamedTuple):
+    model: Model
+    end: int  # the offset in the text just past the dump
+
+
+class TextReader(NamedTuple):
+    """Reads dumps that stand anywhere in a text.
+
+    `start` matches within one line, since a prefix may still stand before the next.
+    `read` gets the offset at which `start` matched. It returns None if a closer look shows no dump there,
+    and raises DumpError for a broken one.
+    """
+
+    start: re.Pattern[str]
+    read: Callable[[Text, int, Source], Found | None]

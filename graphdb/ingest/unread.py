@@ -1,0 +1,41 @@
+"""Why a file gave no dump, and for a model that graphdb does not read, how to get a dump that it does."""
+
+from graphdb.ingest.files.find import COMPRESSION_SUFFIXES, InputFile
+from graphdb.schema.formats import format_entry_points
+
+_PYTORCH = (
+    "a PyTorch checkpoint is a pickle, which graphdb never opens. "
+    'Save the graph with torch.export.save(torch.export.export(model, (x,)), "model.pt2")'
+)
+_TENSORFLOW = (
+    "graphdb does not read TensorFlow or Keras models. Convert it with tf.lite.TFLiteConverter or tf2onnx"
+)
+_ENGINE = (
+    "graphdb does not read TensorRT's binary engines. Write its layers with: "
+    "trtexec --loadEngine=FILE --profilingVerbosity=detailed --exportLayerInfo=model.graph.json"
+)
+_CORE_ML = (
+    "graphdb does not read Core ML models. Give it the torch.export program that was converted, as a .pt2"
+)
+_WEIGHTS = "this holds weights and no graph. Export the model to ONNX, or with torch.export"
+
+_ADVICE = {
+    **dict.fromkeys((".pt", ".pth", ".ckpt", ".ptl", ".torchscript"), _PYTORCH),
+    **dict.fromkeys((".pb", ".h5", ".keras"), _TENSORFLOW),
+    **dict.fromkeys((".engine", ".plan", ".trt"), _ENGINE),
+    **dict.fromkeys((".mlmodel", ".mlpackage"), _CORE_ML),
+    **dict.fromkeys((".gguf", ".safetensors"), _WEIGHTS),
+    ".pte": "graphdb does not read ExecuTorch's binaries. Save print(edge.exported_program()) to a file",
+    ".ort": "graphdb does not read ONNX Runtime's own format. Give it the .onnx file that was converted",
+    ".mlirbc": "graphdb reads MLIR as text, not as bytecode. Print it with mlir-opt or stablehlo-opt",
+    ".bin": "if these are the weights of an OpenVINO model, give the .xml file beside them",
+}
+
+
+def why_no_dump(file: InputFile, wanted_format: str | None) -> str:
+    if file.size == 0:
+        return "no dump found: it is empty"
+    path = file.path.with_suffix("") if file.path.suffix.lower() in COMPRESSION_SUFFIXES else file.path
+    if wanted_format is None and (advice := _ADVICE.get(path.suffix.lower())):
+        return f"no dump found: {advice}"
+    return f"no dump found (looked for {wanted_format or ', '.join(format_entry_points())})"

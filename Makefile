@@ -2,12 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format docs bench clean
+.PHONY: demo test lint format docs bench old-drivers clean
 
 demo: .venv/has-graphdb
 	$(BIN)/graphdb query "MATCH (c:Conv)-[:PRODUCES]->(t:Tensor) WHERE t.lifetime > 20 RETURN c.model, c.name, t.lifetime" examples/
 
-test: lint
+test: lint old-drivers
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/has-dev
@@ -29,8 +29,20 @@ bench: .venv/has-graphdb
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(BENCH)
 
+# The DuckDB 1.x clients that BI tools bundle, each in a folder of its own, for tests/bi/test_old_drivers.py.
+old-drivers: .venv/old-duckdb/1.1.3 .venv/old-duckdb/1.4.5
+
+# The last Python that each has wheels for. With a later one, its folder stays empty and its tests skip.
+.venv/old-duckdb/1.1.3: LAST_PYTHON := 3.13
+.venv/old-duckdb/1.4.5: LAST_PYTHON := 3.14
+.venv/old-duckdb/%: | $(BIN)/python
+	rm -rf $@.part && mkdir -p $@.part
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --only-binary=:all: \
+		--target $@.part 'duckdb==$*; python_version <= "$(LAST_PYTHON)"'
+	mv $@.part $@
+
 clean:
-	rm -rf .venv .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
+	rm -rf .venv .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache build dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

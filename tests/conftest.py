@@ -1,7 +1,34 @@
+import re
+import tempfile
+from pathlib import Path
+
 import pytest
 
 import graphdb
-from tests.paths import EXAMPLES
+from tests.other_user import OtherUser
+from tests.paths import EXAMPLES, SHARED
+
+_NEEDS_SHARED = re.compile(r"corpus|shared|\bTCK\b", re.IGNORECASE)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_for_shared((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_for_shared((yield))
+
+
+def _fail_if_skipped_for_shared(report):
+    """Where ../shared is there, a test that misses a part of it must not leave the run green."""
+    if report.skipped and isinstance(report.longrepr, tuple) and SHARED.is_dir():
+        _, _, reason = report.longrepr
+        if _NEEDS_SHARED.search(reason):
+            report.outcome = "failed"
+            report.longrepr = f"{SHARED} is there, so this may not skip. {reason}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +44,9 @@ def examples_file(tmp_path_factory):
 def examples(examples_file):
     with graphdb.connect(examples_file) as db:
         yield db
+
+
+@pytest.fixture
+def other_user():
+    with tempfile.TemporaryDirectory(prefix="graphdb-") as folder:
+        yield OtherUser.within(Path(folder))

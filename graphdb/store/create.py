@@ -5,7 +5,7 @@ import duckdb
 from graphdb.schema import ddl
 from graphdb.store.revisions import latest_revision
 
-_ALEMBIC_TABLE = "CREATE TABLE alembic_version (version_num VARCHAR PRIMARY KEY)"
+_ALEMBIC_TABLE = "CREATE TABLE alembic_version (version_num VARCHAR, PRIMARY KEY (version_num))"
 
 
 def create_schema(connection: duckdb.DuckDBPyConnection) -> None:

@@ -20,7 +20,7 @@ from graphdb.schema.tables import STORED_TABLES, Column
 from graphdb.schema.views import VIEWS
 from graphdb.store.engine import CATALOG, attach_to_read
 from graphdb.store.revisions import released_schema
-from graphdb.store.user_objects import columns_of, relations, taken_names, user_comments
+from graphdb.store.user_objects import keep_views, relations, taken_names, user_comments, working_relations
 
 _FILE = "graphdb_file"
 _UPGRADED = "graphdb_upgraded"
@@ -38,7 +38,6 @@ def attach_overlay(connection: duckdb.DuckDBPyConnection, path: Path, revision: 
     attach_to_read(connection, path, hidden_as=_FILE)
     _copy_catalog(connection, CATALOG)
     tables = connection.execute(_TABLES).fetchall()
-    user_views = [each for each in relations(connection) if each.sort == "view" and not each.is_in(released)]
     added = _add_what_is_new(connection, released)
     for schema, name in tables:
         new_columns = added.get(name, ()) if schema == "main" else ()
@@ -47,16 +46,12 @@ def attach_overlay(connection: duckdb.DuckDBPyConnection, path: Path, revision: 
         connection.execute(
             f"DROP TABLE {table}; CREATE VIEW {table} AS SELECT {', '.join(values)} FROM {_FILE}.{table}"
         )
-    for view in user_views:
-        if columns_of(connection, view.sql) is None:  # new columns break it: let it read the file's tables
-            with suppress(duckdb.Error):
-                connection.execute(f"CREATE OR REPLACE VIEW {view.sql} AS FROM {_FILE}.{view.sql}")
 
 
 def list_as_upgraded(connection: duckdb.DuckDBPyConnection, revision: str) -> None:
     """Make the catalog's listings show the overlay's tables as tables, with their comments and constraints.
 
-    They are taken from an upgraded copy of the catalog. That is slow, and only users' SQL needs it.
+    They are taken from an upgraded copy of the catalog. That takes time, and only users' SQL needs it.
     """
     released = released_schema(revision)
     _copy_catalog(connection, _UPGRADED)
@@ -71,8 +66,11 @@ def list_as_upgraded(connection: duckdb.DuckDBPyConnection, revision: str) -> No
     for listing in _CATALOG_FUNCTIONS:
         connection.execute(f"""
             CREATE TABLE {_LISTINGS}.{listing} AS
-            SELECT * REPLACE (replace(database_name, '{_UPGRADED}', '{CATALOG}') AS database_name)
-            FROM system.main.duckdb_{listing}() WHERE database_name <> '{CATALOG}';
+            SELECT l.* REPLACE (s.database_name AS database_name, s.database_oid AS database_oid,
+                                s.oid AS schema_oid)
+            FROM system.main.duckdb_{listing}() l JOIN duckdb_schemas() s ON s.schema_name = l.schema_name
+             AND s.database_name = replace(l.database_name, '{_UPGRADED}', '{CATALOG}')
+            WHERE l.database_name <> '{CATALOG}';
             CREATE OR REPLACE MACRO {CATALOG}.main.duckdb_{listing}() AS TABLE FROM {_LISTINGS}.{listing}""")
     connection.execute(f"USE {CATALOG}; DETACH {_UPGRADED}")
 
@@ -91,6 +89,8 @@ def _add_what_is_new(
     Where a user took a name before we did, it stays theirs.
     """
     taken = taken_names(connection, released)
+    has_user_views = any(each.is_users_view(released) for each in relations(connection))
+    before = working_relations(connection) if has_user_views else {}
     added: dict[str, list[Column]] = {}
     for name, table in STORED_TABLES.items():
         if name in released:
@@ -107,4 +107,7 @@ def _add_what_is_new(
         if name not in taken:
             with suppress(duckdb.BinderException):  # it reads a table whose name a user took
                 connection.execute(ddl.create_view(view))
+    for broken in keep_views(connection, before, released):
+        with suppress(duckdb.Error):  # as it is in the file, where it reads the old tables
+            connection.execute(f"CREATE OR REPLACE VIEW {broken.sql} AS FROM {_FILE}.{broken.sql}")
     return added

@@ -14,15 +14,7 @@ from graphdb.schema.views import VIEWS
 from graphdb.store import revisions
 from graphdb.store.engine import STORAGE_FORMAT, attach, detach, first_line, new_instance
 from graphdb.store.seal import is_sealed, seal
-from graphdb.store.user_objects import (
-    ColumnTypes,
-    Relation,
-    columns_of,
-    keep_view,
-    relations,
-    taken_names,
-    user_comments,
-)
+from graphdb.store.user_objects import keep_views, relations, taken_names, user_comments, working_relations
 
 
 def upgrade(draft: Path, database: Path) -> None:
@@ -40,9 +32,7 @@ def upgrade(draft: Path, database: Path) -> None:
             )
         was_sealed = is_sealed(connection)
         comments = user_comments(connection, released)
-        before = {
-            each: columns for each in relations(connection) if (columns := columns_of(connection, each.sql))
-        }
+        before = working_relations(connection)
         for relation in relations(connection):
             if relation.sort == "view" and relation.is_in(released):
                 connection.execute(f"DROP VIEW {relation.sql}")
@@ -52,8 +42,11 @@ def upgrade(draft: Path, database: Path) -> None:
 
         attach(connection, draft, read_only=False)
         connection.execute(";".join(map(ddl.create_view, VIEWS.values())))
-        user_views = [each for each in before if each.sort == "view" and not each.is_in(released)]
-        _keep_views(connection, user_views, before, database)
+        if broken := keep_views(connection, before, released):
+            raise DatabaseError(
+                f"Cannot upgrade {database}: new columns would break your view {broken[0].name}. "
+                "List its columns in place of *, each with its table, and try again."
+            )
         connection.execute(";".join([*ddl.write_comments(ddl.declared_comments()), *comments]))
         if was_sealed:
             seal(connection)
@@ -77,23 +70,6 @@ def _run_revisions(draft: Path, database: Path) -> None:
             command.upgrade(config, "head")
     except sa.exc.DBAPIError as error:
         raise DatabaseError(f"Cannot upgrade {database}: {first_line(error.orig)}") from error
-
-
-def _keep_views(
-    connection: duckdb.DuckDBPyConnection,
-    views: list[Relation],
-    before: dict[Relation, ColumnTypes],
-    database: Path,
-) -> None:
-    """In rounds, since a view works only once those that it reads do."""
-    while views:
-        broken = [view for view in views if not keep_view(connection, view, before)]
-        if broken == views:
-            raise DatabaseError(
-                f"Cannot upgrade {database}: new columns would break your view {broken[0].name}. "
-                "List its columns in place of *, each with its table, and try again."
-            )
-        views = broken
 
 
 def _checkpoint_and_detach(connection: duckdb.DuckDBPyConnection) -> None:

@@ -38,6 +38,9 @@ class Relation(NamedTuple):
     def is_in(self, schema: ddl.Comments) -> bool:
         return self.schema == "main" and self.name in schema
 
+    def is_users_view(self, released: ddl.Comments) -> bool:
+        return self.sort == "view" and not self.is_in(released)
+
 
 def relations(connection: duckdb.DuckDBPyConnection) -> list[Relation]:
     return list(map(Relation._make, connection.execute(_RELATIONS).fetchall()))
@@ -77,13 +80,28 @@ def user_comments(connection: duckdb.DuckDBPyConnection, released: ddl.Comments)
     ]
 
 
-def keep_view(
+def working_relations(connection: duckdb.DuckDBPyConnection) -> dict[Relation, ColumnTypes]:
+    """Every table and every view that works, with its columns."""
+    return {each: columns for each in relations(connection) if (columns := columns_of(connection, each.sql))}
+
+
+def keep_views(
+    connection: duckdb.DuckDBPyConnection, before: dict[Relation, ColumnTypes], released: ddl.Comments
+) -> list[Relation]:
+    """Make users' views work as `before` columns were added. Return those that still do not."""
+    views = [each for each in before if each.is_users_view(released)]
+    while True:  # in rounds, since a view works only once those that it reads do
+        broken = [view for view in views if not _keep_view(connection, view, before)]
+        if broken == views:
+            return broken
+        views = broken
+
+
+def _keep_view(
     connection: duckdb.DuckDBPyConnection, view: Relation, before: dict[Relation, ColumnTypes]
 ) -> bool:
-    """Make a user's view work after columns were added, given the columns of every relation before.
-
-    A view that has gained columns is defined again, since DuckDB 1.x refuses one whose stored columns are
-    out of date. One that the new columns break, such as a UNION over `SELECT *`, is given only the old ones.
+    """A view that has gained columns is defined again, since DuckDB 1.x refuses one whose stored columns
+    are out of date. One that the new columns break, such as a UNION over `SELECT *`, gets only the old ones.
     """
     if columns_of(connection, view.sql) == before[view]:
         return True

@@ -38,20 +38,20 @@ class Address(NamedTuple):
 
 @contextmanager
 def running_server():
-    programs = _programs()
+    folder_of_programs = programs()
     # Not under pytest's own folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="graphdb-postgres-") as folder:
         address = Address(_free_port(), secrets.token_hex(8))
         Path(folder, "password").write_text(address.password)
         options = {"cwd": folder}
         if os.geteuid() == 0:  # the server refuses to run as root
-            options["user"] = "postgres"
+            options["user"] = "nobody"
             for path in (folder, Path(folder, "password")):
-                shutil.chown(path, "postgres")
+                shutil.chown(path, "nobody")
         setup = f"-D data -U {address.user} --pwfile password -A scram-sha-256 -E UTF8 --locale C --no-sync"
-        subprocess.run([programs / "initdb", *setup.split()], check=True, **options)
+        subprocess.run([folder_of_programs / "initdb", *setup.split()], check=True, **options)
         serve = [
-            programs / "postgres",
+            folder_of_programs / "postgres",
             "-D",
             "data",
             "-F",
@@ -71,7 +71,7 @@ def running_server():
                 process.send_signal(signal.SIGINT)
 
 
-def _programs():
+def programs():
     on_path = [Path(found).resolve()] if (found := shutil.which("initdb")) else []
     for initdb in [*on_path, *Path("/usr/lib/postgresql").glob("*/bin/initdb")]:
         if initdb.with_name("postgres").exists():

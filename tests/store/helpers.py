@@ -69,6 +69,11 @@ def chains_in(database):
         return whole_chains(db)
 
 
+def execute(path, statements):
+    with duckdb.connect(path) as connection:
+        connection.execute(statements)
+
+
 def all_rows(database):
     """Every row of every table in stored order, less the time of writing."""
     with duckdb.connect(database, read_only=True) as connection:

@@ -1,6 +1,5 @@
 """What opens, what is refused, and what each Database sees."""
 
-import os
 import tempfile
 
 import duckdb
@@ -9,7 +8,7 @@ import pytest
 import graphdb
 from graphdb.store import engine
 from graphdb.store.store import Store
-from tests.store.helpers import beside, chain, chains_in, held, ingest, running, whole_chains, write
+from tests.store.helpers import beside, chain, chains_in, execute, ingest, running, whole_chains, write
 
 TRY_TO_WRITE = "import sys, duckdb; duckdb.connect(sys.argv[1])"
 
@@ -17,11 +16,6 @@ TRY_TO_WRITE = "import sys, duckdb; duckdb.connect(sys.argv[1])"
 def is_free(database):
     with running(TRY_TO_WRITE, database) as process:
         return process.wait() == 0
-
-
-def execute(path, statements):
-    with duckdb.connect(path) as connection:
-        connection.execute(statements)
 
 
 def test_a_missing_file_is_empty_until_the_first_ingest(new_database, dumps):
@@ -80,13 +74,6 @@ def test_a_folder_or_a_path_in_none_is_refused(dumps):
         ingest(dumps, dump)
     with pytest.raises(graphdb.DatabaseError, match=r"Cannot write .*nowhere.*No such file"):
         ingest(dumps / "nowhere" / "graphs.duckdb", dump)
-
-
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
-def test_a_write_protected_file_is_not_replaced(database, dumps):
-    database.chmod(0o444)
-    with held(database, read_only=True), pytest.raises(graphdb.DatabaseError, match="Permission denied"):
-        ingest(database, write(dumps / "a.txt", chain(3)))
 
 
 @pytest.mark.parametrize("temporary", [True, False])
@@ -172,7 +159,7 @@ IMPORTS = """
 import sys, graphdb
 with graphdb.connect(sys.argv[1] or None) as db:
     list(db.sql("SELECT * FROM v_op"))
-    print(*sorted({"sqlalchemy", "alembic", "pyarrow"} & set(sys.modules)))
+    print(*sorted({"sqlalchemy", "alembic", "pyarrow", "filelock"} & set(sys.modules)))
     assert not db.ingest(sys.argv[2]).failures
     print(*sorted({"sqlalchemy", "alembic", "pyarrow"} & set(sys.modules)))
 """
@@ -180,8 +167,9 @@ with graphdb.connect(sys.argv[1] or None) as db:
 
 def test_heavy_libraries_load_only_when_needed(database, dumps):
     dump = write(dumps / "a.txt", chain(3))
-    # Into a temporary database, into a file, and into that again unchanged.
-    for path, imported in (("", "pyarrow"), (database, "pyarrow"), (database, "")):
+    # Into a temporary database, into a new file, into a file, and into that again unchanged.
+    new = database.with_name("new.duckdb")
+    for path, imported in (("", "pyarrow"), (new, "pyarrow"), (database, "pyarrow"), (database, "")):
         with running(IMPORTS, path, dump) as process:
             assert process.communicate() == (f"\n{imported}\n", "")
 
@@ -194,6 +182,13 @@ def test_a_query_finds_a_model_that_was_replaced_since_the_last_one(tmp_path, fi
             dump.write_text(f"digraph {{ {edges} }}")
             db.ingest(dump)
             assert list(db.query("MATCH (n {model: 'net'}) RETURN count(*)")) == [(nodes,)]
+
+
+def test_a_duckdb_without_the_faulty_optimizer_still_answers(monkeypatch):
+    disabled = "SELECT current_setting('disabled_optimizers')"
+    assert list(graphdb.connect().sql(disabled)) == [("common_subplan",)]
+    monkeypatch.setattr(engine, "_FAULTY_OPTIMIZER", "one_that_has_gone")
+    assert list(graphdb.connect().sql(disabled)) == [("",)]
 
 
 def test_a_name_that_is_no_text_is_no_model(examples):

@@ -28,7 +28,7 @@ def declared_columns():
     ]
 
 
-def test_the_revisions_make_the_declared_columns_with_their_comments(database):
+def test_a_new_file_has_the_declared_columns_with_their_comments(database):
     with graphdb.connect(database) as db:
         assert list(db.sql(COLUMNS)) == declared_columns()
 

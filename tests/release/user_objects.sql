@@ -1,0 +1,20 @@
+-- What a user added to the released database.
+CREATE TABLE latency (name VARCHAR PRIMARY KEY, ms INTEGER);
+INSERT INTO latency VALUES ('unet-onnx', 7), ('unet-export', 9);
+CREATE VIEW timed AS SELECT name, ms, steps FROM model JOIN latency USING (name);
+CREATE VIEW all_of_model AS SELECT * FROM model;
+CREATE VIEW all_of_v_model AS SELECT * FROM v_model;
+CREATE TABLE retired AS SELECT * FROM model WHERE name = 'unet-onnx';
+CREATE VIEW ever AS SELECT * FROM model UNION ALL SELECT * FROM retired;
+CREATE INDEX model_by_name ON model (name);
+CREATE MACRO mib(bytes, unit := 1048576) AS bytes // unit;
+CREATE MACRO ops_of(wanted) AS TABLE SELECT * FROM v_op WHERE model = wanted;
+CREATE SCHEMA team;
+CREATE TABLE team.owner AS SELECT 'unet-onnx' AS name, 'vision' AS team;
+CREATE VIEW team.owned AS SELECT name, format FROM main.model JOIN team.owner USING (name);
+CREATE MACRO team.shout(text) AS upper(text);
+COMMENT ON TABLE latency IS 'Measured on the board.';
+COMMENT ON VIEW all_of_model IS 'For the weekly sheet.';
+COMMENT ON COLUMN all_of_model.name IS 'First column of the sheet.';
+COMMENT ON COLUMN model.producer IS 'Ask before trusting this.';
+COMMENT ON COLUMN v_op.macs IS 'Halve for our chip.';

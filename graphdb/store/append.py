@@ -19,8 +19,8 @@ _ARROW_TYPES: dict[SqlType, pa.DataType] = {
     "BIGINT[]": pa.list_(pa.int64()),
     "BLOB": pa.binary(),
 }
-_ROW_TYPES = {
-    table.name: pa.struct([(column.name, _ARROW_TYPES[column.type]) for column in table.columns])
+_SCHEMAS = {
+    table.name: pa.schema([(column.name, _ARROW_TYPES[column.type]) for column in table.columns])
     for table in STORED_TABLES.values()
 }
 
@@ -37,12 +37,9 @@ ModelRows = dict[str, PackedRows]
 _FirstIds = Mapping[str, int]  # the id that a model's first row gets in the database, by table
 
 
-def pack(table: str, columns: Mapping[str, Sequence[Any]] | Sequence[Any]) -> PackedRows:
+def pack(table: str, columns: Mapping[str, Sequence[Any]]) -> PackedRows:
     """Rows of a table, given as the values of each column by its name. A column that is left out is NULL."""
-    if not isinstance(columns, Mapping):
-        batch = pa.RecordBatch.from_struct_array(pa.array(columns, _ROW_TYPES[table]))
-        return PackedRows(len(columns), batch.serialize().to_pybytes())
-    schema = pa.schema(_ROW_TYPES[table])
+    schema = _SCHEMAS[table]
     if unknown := columns.keys() - schema.names:
         raise KeyError(f"The table {table} has no column {min(unknown)}.")
     length = max(map(len, columns.values()), default=0)
@@ -69,7 +66,7 @@ def append_models(connection: duckdb.DuckDBPyConnection, models: Sequence[ModelR
             if name in next_ids:
                 next_ids[name] += rows.length
     connection.execute(f"DELETE FROM {NEXT_ID.name}")
-    counters = {"table_name": list(next_ids), "id": list(next_ids.values())}
+    counters: dict[str, list[Any]] = {"table_name": list(next_ids), "id": list(next_ids.values())}
     by_table[NEXT_ID.name] = [(pack(NEXT_ID.name, counters), {})]
     for name, parts in by_table.items():
         _insert(connection, name, parts)
@@ -78,7 +75,7 @@ def append_models(connection: duckdb.DuckDBPyConnection, models: Sequence[ModelR
 def _insert(
     connection: duckdb.DuckDBPyConnection, table: str, parts: Sequence[tuple[PackedRows, _FirstIds]]
 ) -> None:
-    columns, schema = STORED_TABLES[table].columns, pa.schema(_ROW_TYPES[table])
+    columns, schema = STORED_TABLES[table].columns, _SCHEMAS[table]
     batches = [pa.ipc.read_record_batch(rows.message, schema) for rows, _ in parts]
     new_rows = pa.Table.from_batches(batches).combine_chunks()  # many small chunks slow DuckDB down
     ends = pa.array(accumulate(rows.length for rows, _ in parts), pa.int64())

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow
     from duckdb.sqltypes import DuckDBPyType
 
-Row = tuple[Any, ...]
+Row = tuple[Any, ...]  # of a result
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
 
@@ -52,42 +52,45 @@ class Execution:
     ) -> None:
         self._cursor, self._sql, self._params = cursor, sql, params
         self._timeout, self._generated = timeout, generated
-        self._readings = 0
+        self._readings = 0  # how often a large result has been read from its start
         self._seconds_used = 0.0
         try:
             self._start()
             description = cursor.description or []
-            self._first = self._fetch()
+            self._first_batch = self._fetch()
         except BaseException:
             cursor.close()
             raise
         self.columns = [column[0] for column in description]
         self._types = [column[1] for column in description]
-        self._complete = len(self._first) < BATCH_ROWS
+        self._complete = len(self._first_batch) < BATCH_ROWS
         if self._complete:
             cursor.close()
 
     def __bool__(self) -> bool:
-        return bool(self._first)
+        return bool(self._first_batch)
 
     def __iter__(self) -> Iterator[Row]:
         decoders = [(place, decoder) for place, t in enumerate(self._types) if (decoder := _decoder(t))]
         for batch in self._batches():
-            yield from (_decoded(row, decoders) for row in batch) if decoders else batch
+            if decoders:
+                yield from (_decoded(row, decoders) for row in batch)
+            else:
+                yield from batch
 
     def arrow(self) -> pyarrow.Table:
         if self._complete:
-            return _arrow_table(self._types, self._first)
+            return _arrow_table(self._types, self._first_batch)
         self._readings += 1
         self._seconds_used = 0.0
         return self._call(lambda: self._cursor.sql(self._sql, params=self._params).to_arrow_table())
 
     def _batches(self) -> Iterator[list[Row]]:
         if self._complete:
-            yield self._first
+            yield self._first_batch
             return
         self._readings += 1
-        reading, batch = self._readings, self._first
+        reading, batch = self._readings, self._first_batch
         if reading > 1:
             self._start()
             batch = self._fetch()
@@ -127,8 +130,8 @@ class Execution:
             return "The query ran out of memory. Narrow it to fewer models, or list fewer and shorter paths."
         if not self._generated:
             return message
-        if ours := re.search(r"graphdb: (.*)", message):
-            return ours[1]
+        if own_error := re.search(r"graphdb: (.*)", message):  # raised by error() in the compiled SQL
+            return own_error[1]
         first_line = message.partition("\n")[0]
         known = (cause for pattern, cause in CAUSES.items() if re.search(pattern, first_line))
         return next(known, f"The database could not run this query: {first_line}")
@@ -176,15 +179,17 @@ def _decoder(type_: DuckDBPyType) -> Decoder | None:
         decoder = inner.get(name)
         return value if decoder is None or value is None else decoder(value)
 
+    def decode_fields(fields: Any) -> Any:
+        if not isinstance(fields, dict):  # a struct without names comes as a tuple
+            return fields
+        if type_.id == "map":
+            return {key: part("value", value) for key, value in fields.items()}
+        return {key: part(key, value) for key, value in fields.items()}
+
     if type_.id in ("list", "array"):
         return lambda items: [part("child", item) for item in items]
     if type_.id in ("struct", "map"):
-        by_key = type_.id == "struct"
-        return lambda fields: (
-            {key: part(key if by_key else "value", value) for key, value in fields.items()}
-            if isinstance(fields, dict)
-            else fields
-        )
+        return decode_fields
     return json.loads if str(type_) == "JSON" else None
 
 

@@ -13,8 +13,8 @@ MODEL_NAMED = "SELECT model_id FROM model WHERE name = ?"
 
 def model_id(cursor: duckdb.DuckDBPyConnection, name: str) -> int:
     """The id of the model with exactly this name."""
-    if not (found := _called(cursor, name)):
-        raise Error(no_such_model(name, _names(cursor)))
+    if not (found := _with_exact_name(cursor, name)):
+        raise Error(no_such_model(name, _ids_by_name(cursor)))
     return found.pop()
 
 
@@ -26,11 +26,11 @@ def select_models(
     A glob or tag that matches no model is an error: an empty answer would pass for a true one.
     """
     choices = []
-    if len(globs) == 1 and (exact := _called(cursor, globs[0])):  # spares fetching every name
+    if len(globs) == 1 and (exact := _with_exact_name(cursor, globs[0])):  # no need to fetch every name
         choices.append(exact)
     elif globs:
-        names = _names(cursor)
-        choices.append(set().union(*(_named(names, glob) for glob in globs)))
+        names = _ids_by_name(cursor)
+        choices.append(set().union(*(_matching(names, glob) for glob in globs)))
     if tags:
         rows = cursor.execute("SELECT model_id, tags FROM model").fetchall()
         tags_of = {id_: json.loads(text) for id_, text in rows}
@@ -42,7 +42,7 @@ def select_models(
     return sorted(chosen)
 
 
-def _called(cursor: duckdb.DuckDBPyConnection, name: str) -> set[int]:
+def _with_exact_name(cursor: duckdb.DuckDBPyConnection, name: str) -> set[int]:
     try:
         name.encode()
     except UnicodeEncodeError:  # bytes from the command line that are no text, which DuckDB cannot take
@@ -50,11 +50,11 @@ def _called(cursor: duckdb.DuckDBPyConnection, name: str) -> set[int]:
     return {id_ for (id_,) in cursor.execute(MODEL_NAMED, [name]).fetchall()}
 
 
-def _names(cursor: duckdb.DuckDBPyConnection) -> dict[str, int]:
+def _ids_by_name(cursor: duckdb.DuckDBPyConnection) -> dict[str, int]:
     return dict(cursor.execute("SELECT name, model_id FROM model ORDER BY model_id").fetchall())
 
 
-def _named(names: Mapping[str, int], glob: str) -> set[int]:
+def _matching(names: Mapping[str, int], glob: str) -> set[int]:
     if glob in names:
         return {names[glob]}
     if matched := {id_ for name, id_ in names.items() if fnmatchcase(name, glob)}:

@@ -19,7 +19,7 @@ import duckdb
 
 from graphdb.store.files import copy_permissions, sync
 
-_HEADER_BYTES = 3 * 4096  # the blocks follow
+_HEADER_BYTES = 3 * 4096  # the file's three headers, which the blocks follow
 _EXTENT = struct.Struct("<QQ")  # offset and length, before the bytes that belong there
 _METADATA_BLOCKS = """SELECT block_id, block_size FROM pragma_metadata_info(), pragma_database_size()
                       WHERE database_name = current_database()"""

@@ -22,7 +22,7 @@ _ACTING_FUNCTION = re.compile(
     r"|(en|dis)able_(logging|profiling)|(add|remove)_grammar_extension"
     r"|(create|destroy|register|deregister)_external_resource(_type)?"
 )
-_CALL = re.compile(r"(?<!\bwith )(?<!\bas )\b(\w+) \(")  # not a table's name with its columns
+_CALL = re.compile(r"(?<!\bwith )(?<!\bas )\b(\w+) \(")  # but not `WITH t (a)` or `AS t (a)`
 _WRITING_CTE = re.compile(r"\b(?:as|materialized) (?:\( )+(copy|insert|update|delete|merge|truncate)\b")
 _EXPLAIN = re.compile(r"^explain (analy[sz]e )?(\( (analy[sz]e|format)\b[^()]*\) )?")
 

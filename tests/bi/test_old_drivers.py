@@ -14,6 +14,7 @@ from graphdb.schema.views import VIEWS
 from tests.bi.recipes import RECIPES
 from tests.paths import EXAMPLES, ROOT
 from tests.release.files import released
+from tests.store.helpers import execute
 
 INSTALLED = ROOT / ".venv" / "old-duckdb"
 
@@ -57,7 +58,9 @@ def files(examples_file, tmp_path_factory):
         db.remove("unet-onnx")
         assert db.ingest(EXAMPLES, tags={"run": "1", 'odd "key".*': "é"}).added == ["unet-onnx"]
         db.export(folder / "snapshot.duckdb")
-    with graphdb.connect(released("graphs.duckdb", folder)) as db:
+    older = released("graphs.duckdb", folder)
+    execute(older, "DROP INDEX model_by_name")  # a limit of DuckDB 1.1, which docs/bi.md states
+    with graphdb.connect(older) as db:
         assert db.upgrade()
     return folder
 

@@ -43,10 +43,10 @@ def starts_with(items, first):
 
 
 def raised(kind, function, *arguments, **keywords):
+    assert issubclass(kind, graphdb.Error)
     try:
         function(*arguments, **keywords)
     except kind as error:
-        assert isinstance(error, graphdb.Error)
         return error
     raise AssertionError(f"no {kind.__name__}")
 

@@ -174,9 +174,10 @@ def test_a_revision_only_adds():
 @pytest.mark.parametrize(
     "statements",
     [
-        "CREATE VIEW mine AS SELECT * FROM main.model UNION ALL SELECT *  FROM retired",
+        "CREATE VIEW mine AS SELECT * FROM main.model UNION ALL SELECT * FROM retired",
         "CREATE VIEW mine AS FROM all_of_model UNION ALL FROM retired; CREATE VIEW a AS FROM mine",
-        'CREATE VIEW team."b AS c" (x) AS FROM model UNION FROM retired; CREATE VIEW mine AS FROM team."b AS c"',
+        'CREATE VIEW team."b AS c" (x) AS FROM model UNION FROM retired;'
+        'CREATE VIEW mine AS FROM team."b AS c"',
         "CREATE TABLE w AS SELECT 1 AS {new}; CREATE VIEW mine AS SELECT {new}, 'main.model' FROM model, w",
         "CREATE VIEW mine AS WITH m AS (FROM model) FROM m EXCEPT FROM retired",
         "ALTER TABLE model ADD owner VARCHAR DEFAULT 'me'; CREATE VIEW mine AS SELECT owner FROM model",

@@ -8,6 +8,7 @@ import pytest
 from tests.release.files import HERE
 
 
+@pytest.mark.timeout(600)  # it starts some thirty commands
 @pytest.mark.parametrize("database", ["old", "upgraded"])
 def test_the_program_passes(request, tmp_path, database):
     (folder := tmp_path / "work").mkdir()

@@ -119,7 +119,8 @@ def _define_view(connection: Connection, view: View) -> None:
     with suppress(psycopg.errors.InvalidTableDefinition), connection.transaction():
         connection.execute(_definition(view))
         return
-    # Its columns have changed other than at the end. This fails, and names them, if users' views need it.
+    # PostgreSQL replaces a view only if its columns were added at the end. Dropping it fails if users' views
+    # depend on it, and the error names those.
     connection.execute(f"DROP VIEW {view.name}")
     connection.execute(_definition(view))
 

@@ -9,7 +9,7 @@ from graphdb.export.postgres.server import Connection, address_of, transaction_a
 from graphdb.export.summary import ExportSummary
 from graphdb.schema.tables import TABLES
 
-_HELD = (
+_MODELS_ON_SERVER = (
     f"SELECT model_id, name, fingerprint FROM model LEFT JOIN {SENT_MODELS.name} USING (model_id) ORDER BY 1"
 )
 
@@ -19,23 +19,23 @@ def export_postgres(chosen: ChosenModels, url: str, schema: str) -> ExportSummar
     models = chosen.models()
     with transaction_at(url) as connection:
         enter_schema(connection, schema)
-        new_tables = lay_out(connection, schema)
-        held = list(map(ModelVersion._make, connection.execute(_HELD)))
-        intact = set() if new_tables else {model.fingerprint for model in held}
+        changed_tables = lay_out(connection, schema)
+        on_server = list(map(ModelVersion._make, connection.execute(_MODELS_ON_SERVER)))
+        intact = set() if changed_tables else {model.fingerprint for model in on_server}
         kept = [model for model in models if model.fingerprint in intact]
         lacking = [model for model in models if model.fingerprint not in intact]
-        if lacking or len(kept) != len(held):
+        if lacking or len(kept) != len(on_server):
             _delete_all_but(connection, kept)
             _send(connection, chosen, lacking)
             connection.execute(f"ANALYZE {', '.join(TABLES)}")  # or the first charts get poor plans
-        add_indexes(connection, new_tables)
+        add_indexes(connection, changed_tables)
         target = f"schema {schema} of {address_of(connection)}"
     names = {model.name for model in models}
     return ExportSummary(
         target,
         written=[model.name for model in lacking],
         unchanged=[model.name for model in kept],
-        removed=[model.name for model in held if model.name not in names],
+        removed=[model.name for model in on_server if model.name not in names],
     )
 
 

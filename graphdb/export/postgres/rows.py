@@ -7,8 +7,8 @@ from graphdb.export.chosen import ChosenModels
 from graphdb.export.postgres.server import Connection
 from graphdb.schema.tables import SqlType, Table
 
-# DuckDB expressions that give a value as PostgreSQL takes it. Its text cannot hold NUL, which becomes the
-# symbol for it. In JSON, \u0000 is a NUL unless its backslash is escaped, so those are set aside meanwhile.
+# DuckDB expressions that give a value as PostgreSQL takes it. Its text cannot hold NUL, which becomes ␀.
+# In JSON, \u0000 is a NUL but \\u0000 is not, so each \\ is swapped for chr(1) during the replacement.
 _FOR_POSTGRESQL: dict[SqlType, str] = {
     "VARCHAR": "replace({}, chr(0), '␀')",
     "JSON": r"replace(replace(replace(CAST({} AS VARCHAR), '\\', chr(1)), '\u0000', '␀'), chr(1), '\\')",

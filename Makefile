@@ -14,6 +14,7 @@ lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 format: .venv/has-dev
 	$(BIN)/ruff check --fix --exit-zero --quiet

@@ -186,7 +186,7 @@ def test_padding_is_unknown_where_an_output_shape_overrides_it(ask):
     ("nodes", "shape", "parameters"),
     [
         ("y = com.microsoft.MatMulNBits <K = 24, N = 6, bits = 4> (x, w, scales)", (6, 2, 8), 144),
-        ("y = com.microsoft.GatherBlockQuantized <bits = 4> (w, x, scales)", (6, 12), None),
+        ("y = com.microsoft.GatherBlockQuantized <bits = 4> (w, x, scales)", (6, 12), 144),
         ("y = com.microsoft.DynamicQuantizeMatMul (x, w, scales)", (24, 6), 144),
         (
             """q, scale, zero = DynamicQuantizeLinear (x)
@@ -226,9 +226,9 @@ RUNTIME_HEAD = '<ir_version: 10, opset_import: ["" : 18, "com.microsoft" : 1]>\n
         ("QLinearAdd (q, s, z, row, s, z, s, z)", "uint8", [2, 3, 4]),
         ("QLinearConcat <axis = 1> (s, z, q, s, z, q, s, z)", "uint8", [2, 6, 4]),
         ("QLinearGlobalAveragePool (q, s, z, s, z)", "uint8", [2, 3, 1]),
-        ("QLinearGlobalAveragePool <channels_last = 1> (q, s, z, s, z)", None, None),
+        ("QLinearGlobalAveragePool <channels_last = 1> (q, s, z, s, z)", "uint8", [2, 1, 4]),
         ("QGemm <transB = 1> (row, s, z, row, s, z, , s, z)", "uint8", [1, 1]),
-        ("QGemm <transB = 1> (row, s, z, row, s, z)", None, None),
+        ("QGemm <transB = 1> (row, s, z, row, s, z)", "float32", [1, 1]),
         ("MatMulNBits <K = 4, N = 16, bits = 4> (x, q, s)", "float32", [2, 3, 16]),
         ("FusedMatMul <transB = 1> (x, x)", "float32", [2, 3, 3]),
         ("FusedMatMul <transA = 1> (x, x)", "float32", [2, 4, 4]),

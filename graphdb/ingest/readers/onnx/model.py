@@ -2,235 +2,168 @@
 
 import re
 from collections import ChainMap
-from typing import NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TensorProto
 
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.names import scope_of_name
-from graphdb.ingest.readers.onnx import protos
-from graphdb.ingest.readers.onnx.functions import Functions, body_for_call, subgraphs
-from graphdb.ingest.readers.onnx.inference import with_shapes
-from graphdb.ingest.readers.onnx.protos import text
-from graphdb.ir import MAX_DEPTH, UNKNOWN_TYPE, Graph, Model, Node, Order, ScopePath, Sort, Use, Value
+from graphdb.ingest.readers.onnx.costs import cost_settings
+from graphdb.ingest.readers.onnx.metadata import read_metadata
+from graphdb.ingest.readers.onnx.protos import as_setting, text
+from graphdb.ingest.readers.onnx.stated import declared_inputs
+from graphdb.ingest.readers.onnx.walk import TypedGraph, TypedNode, opsets_of, walk_model
+from graphdb.ingest.readers.onnx.weightless import drop_weights, serialize_lean
+from graphdb.ingest.sizes.inputs import bind_inputs
+from graphdb.ingest.sizes.known import LATEST_OPSET, Known
+from graphdb.ir import Binding, Graph, Model, Node, Order, ScopePath, Sort, Use, Value
 
 _MODULE_ATTRIBUTE = re.compile(r"\w+(?:\.\w+)+")
-# Other domains are someone's own ops, whose names may mean anything.
-_KNOWN_DOMAINS = ("ai.onnx", "com.microsoft")
+_FIRST_IR_VERSION_WITH_OPSETS = 3
 _FIRST_OPSET_WITH_LAST_AXIS_SOFTMAX = 13
+_SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
 _ABOUT_FUNCTIONS = (
-    "Each call of a function is one step, with steps and lifetimes of its own inside, which the peak leaves "
-    "out. For those of the whole model, save it after onnx.inliner.inline_local_functions."
+    "Each call of a function is one step, with steps and lifetimes of its own inside. For lifetimes in the "
+    "steps of the whole model, save it after onnx.inliner.inline_local_functions."
 )
 
+_Values = ChainMap[str, Value]  # by name: a graph's own, then those of the graphs around it
 
-def read_model(data: bytes) -> Model:
+
+def read_model(data: bytes, binding: Binding) -> Model:
     try:
         proto = onnx.ModelProto.FromString(data)
     except DecodeError:
         raise DumpError(
             "the ONNX model is cut short, damaged, or nested more deeply than protobuf allows"
         ) from None
-    return model_of(proto)
+    return model_of(proto, binding)
 
 
-def model_of(proto: onnx.ModelProto) -> Model:
-    if not proto.opset_import and proto.ir_version >= 3:
+def model_of(proto: onnx.ModelProto, binding: Binding) -> Model:
+    """This takes the weights out of `proto`."""
+    if not proto.opset_import and proto.ir_version >= _FIRST_IR_VERSION_WITH_OPSETS:
         raise DumpError("the ONNX model is cut short: the list of its operator sets is missing")
     model = Model("onnx", "onnx", Order.LISTED, Graph(), prints_settings=True)
     model.producer = f"{text(proto.producer_name)} {text(proto.producer_version)}".strip() or None
     model.attrs["raw"] = {"ir_version": proto.ir_version}
-    reader = _ModelReader(proto, model)
-    if "" in reader.opsets:
-        model.attrs["opset"] = reader.opsets[""]
-    model.graph = reader.read_graph(reader.infer(proto), _Context(ChainMap(), (), 0))
+    if (opset := opsets_of(proto.opset_import).get("")) is not None:
+        model.attrs["opset"] = opset
+
+    drop_weights(proto)
+    inputs = bind_inputs(binding, declared_inputs(proto.graph), shapes_may_disagree=True)
+    typed, warnings = walk_model(proto, inputs)
+    for code, message in warnings.items():
+        model.warn(None, code, message)
+    model.graph = _GraphBuilder(model, typed, ChainMap(), scope=(), is_main=True).build()
     if not model.graph.nodes:
         raise DumpError("the ONNX model has no nodes")
     if any(node.kind == "Call" for node in model.graph.nodes):
         model.inform(None, "functions", _ABOUT_FUNCTIONS)
+    model.sizes = inputs.report(lambda: serialize_lean(proto))
     return model
 
 
-class _Context(NamedTuple):
-    """What a graph takes from those around it."""
-
-    values: ChainMap[str, Value]
-    scope: ScopePath
-    depth: int
-
-
-class _ModelReader:
-    def __init__(self, proto: onnx.ModelProto, model: Model) -> None:
-        self.proto = proto
+class _GraphBuilder:
+    def __init__(
+        self, model: Model, typed: TypedGraph, outer: _Values, scope: ScopePath, is_main: bool = False
+    ) -> None:
         self.model = model
-        self.functions = Functions(proto)
-        self.opsets = {"" if o.domain == "ai.onnx" else o.domain: o.version for o in proto.opset_import}
-        # What inference needs to know of a function's operands.
-        self.type_protos: dict[Value, bytes] = {}
-        self.small_tensors: dict[Value, TensorProto] = {}
+        self.typed = typed
+        self.local: dict[str, Value] = {}
+        self.values = outer.new_child(self.local)
+        self.scope = scope
+        self.is_main = is_main
+        self.graph = Graph(text(typed.proto.name) or None, runs=typed.runs)
 
-    def infer(self, proto: onnx.ModelProto) -> GraphProto:
-        graph, failure = with_shapes(proto)
-        if failure:
-            self.model.inform(None, "shapes-not-inferred", f"ONNX's shape inference failed: {failure}")
-        return graph
-
-    def read_graph(self, proto: GraphProto, outer: _Context) -> Graph:
-        if outer.depth > MAX_DEPTH:
-            raise DumpError(f"graphs are nested more than {MAX_DEPTH} deep")
-        graph, local = Graph(text(proto.name) or None), dict[str, Value]()
-        context = outer._replace(values=outer.values.new_child(local))
-        types = {
-            info.name: info.type.SerializeToString()
-            for info in (*proto.output, *proto.value_info, *proto.input)
-        }
-        stored = self.stored_nodes(proto, local, is_main=outer.depth == 0)
-        for info in proto.input:
-            if info.name not in local:  # old models list their weights as inputs too
-                graph.nodes.append(Node(text(info.name), None, kind="Input"))
-                local[info.name] = self.add_output(graph.nodes[-1], info.name, types)
-        ops = [(node_proto, self.declare_node(node_proto, types, context)) for node_proto in proto.node]
-        pending = {node for _, node in ops}
-        for node_proto, node in ops:
-            node.inputs = [
-                Use(local.get(name) or self.outer_value(name, context, graph), port)
-                for port, name in enumerate(node_proto.input)
-                if name
-            ]
-            if any(use.value.producer in pending for use in node.inputs):
+    def build(self) -> Graph:
+        for name, known in self.typed.inputs.items():
+            self.graph.nodes.append(Node(text(name), None, kind="Input"))
+            self.local[name] = _add_output(self.graph.nodes[-1], name, known)
+        stored = [self.stored_node(name, known) for name, known in self.typed.stored.items()]
+        # All results are declared before any is used, since a file's nodes need not be sorted.
+        ops = [self.declare_node(typed) for typed in self.typed.nodes]
+        unconnected = set(ops)
+        for typed, node in zip(self.typed.nodes, ops, strict=True):
+            node.inputs = [Use(self.value(name), port) for port, name in enumerate(typed.proto.input) if name]
+            if any(use.value.producer in unconnected for use in node.inputs):
                 self.model.order = Order.READY_FIRST
-            pending.discard(node)
-            self.read_details(node_proto, node, context._replace(scope=node.scope, depth=context.depth + 1))
+            unconnected.remove(node)
+            self.add_bodies(typed, node)
         outputs = [
-            Node(
-                text(info.name),
-                None,
-                kind="Output",
-                inputs=[Use(self.outer_value(info.name, context, graph), 0)],
-            )
-            for info in proto.output
+            Node(text(info.name), None, kind="Output", inputs=[Use(self.value(info.name), 0)])
+            for info in self.typed.proto.output
         ]
-        graph.nodes += [*stored, *(node for _, node in ops), *outputs]
-        return graph
+        self.graph.nodes += [*stored, *ops, *outputs]
+        return self.graph
 
-    def stored_nodes(self, proto: GraphProto, local: dict[str, Value], is_main: bool) -> list[Node]:
-        nodes = []
-        dense = ((tensor, tensor.dims) for tensor in proto.initializer)
-        for tensor, dims in (*dense, *((sparse.values, sparse.dims) for sparse in proto.sparse_initializer)):
-            name = text(tensor.name)
-            nodes.append(Node(name, None, kind="Constant"))
-            value = local[tensor.name] = nodes[-1].add_output(
-                name, protos.stored_type(tensor.data_type, dims)
-            )
-            value.stored_as = name if is_main and _MODULE_ATTRIBUTE.fullmatch(name) else None
-            if dims == tensor.dims:
-                value.literal = protos.tensor_literal(tensor)
-                nodes[-1].raw = None if value.literal is None else {"value": value.literal}
-                self.remember_stored(value, tensor)
-        return nodes
+    def stored_node(self, name: str, known: Known) -> Node:
+        node = Node(text(name), None, kind="Constant")
+        value = self.local[name] = _add_output(node, name, known)
+        if self.is_main and _MODULE_ATTRIBUTE.fullmatch(text(name)):
+            value.stored_as = text(name)
+        value.literal = as_setting(known)
+        if value.literal is not None:
+            node.raw = {"value": value.literal}
+        return node
 
-    def remember_stored(self, value: Value, tensor: TensorProto) -> None:
-        if self.proto.functions:
-            self.type_protos[value] = onnx.helper.make_tensor_type_proto(
-                tensor.data_type, tensor.dims
-            ).SerializeToString()
-            if protos.is_small(tensor):
-                self.small_tensors[value] = tensor
-
-    def add_output(self, node: Node, name: str, types: dict[str, bytes]) -> Value:
-        if name not in types:
-            return node.add_output(text(name) or None, UNKNOWN_TYPE, Sort.TENSOR if name else Sort.PLAIN)
-        value = node.add_output(text(name), *protos.value_type(types[name]))
-        self.type_protos[value] = types[name]
-        return value
-
-    def outer_value(self, name: str, context: _Context, graph: Graph) -> Value:
-        if name not in context.values:
-            self.model.warn(None, "undefined-value", f"{text(name)} is used but never defined")
-            graph.nodes.append(Node(text(name), None, kind="Input"))
-            context.values[name] = graph.nodes[-1].add_output(text(name))
-        return context.values[name]
-
-    def declare_node(self, proto: NodeProto, types: dict[str, bytes], context: _Context) -> Node:
-        name, domain = text(proto.name), text(proto.domain)
-        node = Node(name or None, text(proto.op_type), scope=scope_of_name(name) or context.scope)
-        node.opset = self.opsets.get("" if domain == "ai.onnx" else domain)
-        if domain:
-            node.raw = {"domain": domain}
-            node.kind = None if domain.startswith(_KNOWN_DOMAINS) else "Other"
+    def declare_node(self, typed: TypedNode) -> Node:
+        proto, call = typed.proto, typed.call
+        name = text(proto.name)
+        node = Node(
+            name or None, call.op, scope=scope_of_name(name) or self.scope, domain=call.domain or None
+        )
+        node.kind = "Call" if typed.calls_function else None
+        node.opset = None if call.opset == LATEST_OPSET else call.opset
         if proto.metadata_props:
-            _read_metadata(proto, node)
-        local = context.values.maps[0]
-        for output in proto.output:
-            value = self.add_output(node, output, types)
-            if output and local.setdefault(output, value) is not value:
+            read_metadata(proto, node)
+        for output, known in zip(proto.output, typed.results, strict=True):
+            value = _add_output(node, output, known)
+            if output and self.local.setdefault(output, value) is not value:
                 self.model.warn(
                     None, "redefined-value", f"{text(output)} is defined twice; the first is used"
                 )
         node.name = node.name or next((value.name for value in node.outputs), None)
+        _add_settings(typed, node)
         return node
 
-    def read_details(self, proto: NodeProto, node: Node, inner: _Context) -> None:
-        raw = node.raw or {}
-        for attribute in proto.attribute:
-            if (value := protos.attribute_value(attribute)) is not None:
-                raw[text(attribute.name)] = value
-            for graph in subgraphs(attribute):
-                node.bodies += (self.read_graph(graph, inner),)
-                _bind_inputs(node, node.bodies[-1])
-            if node.op == "Constant" and node.outputs:
-                self.read_constant(attribute, node.outputs[0], value)
-        if (
-            node.op in ("Softmax", "LogSoftmax", "Hardmax")
-            and (node.opset or 1) < _FIRST_OPSET_WITH_LAST_AXIS_SOFTMAX
-        ):
-            raw.setdefault("axis", 1)
-        node.raw = raw or None
-        if function := self.functions.called_by(proto):
-            node.kind = "Call"
-            node.bodies += (self.read_call(proto, node, function, inner),)
+    def value(self, name: str) -> Value:
+        if value := self.local.get(name) or self.values.get(name):
+            return value
+        self.model.warn(None, "undefined-value", f"{text(name)} is used but never defined")
+        self.graph.nodes.append(Node(text(name), None, kind="Input"))
+        self.local[name] = self.graph.nodes[-1].add_output(text(name))
+        return self.local[name]
 
-    def read_constant(self, attribute: AttributeProto, value: Value, literal: object) -> None:
-        value.literal = literal
-        if attribute.type == AttributeProto.TENSOR:
-            if value.type.shape is None:
-                value.type = protos.stored_type(attribute.t.data_type, attribute.t.dims)
-            self.remember_stored(value, attribute.t)
-
-    def read_call(self, proto: NodeProto, node: Node, function: FunctionProto, inner: _Context) -> Graph:
-        """Shapes inside a function depend on the call, so they are inferred for each."""
-        body = body_for_call(function, proto)
-        operands = [use.value for use in node.inputs]
-        for info, operand in zip(body.input, operands, strict=False):
-            info.type.ParseFromString(self.type_protos.get(operand, b""))
-        alone = onnx.ModelProto(
-            ir_version=self.proto.ir_version, graph=body, opset_import=function.opset_import
-        )
-        alone.functions.extend(self.functions.needed_by(function))
-        for info, operand in zip(body.input, operands, strict=False):
-            if operand in self.small_tensors:
-                alone.graph.initializer.append(self.small_tensors[operand])
-                alone.graph.initializer[-1].name = info.name
-        inferred = self.infer(alone)
-        del inferred.initializer[:]
-        graph = self.read_graph(inferred, inner._replace(values=ChainMap()))
-        for body_input, operand in zip(graph.nodes[: len(body.input)], operands, strict=False):
-            body_input.outputs[0].bound_to = operand
-        return graph
+    def add_bodies(self, typed: TypedNode, node: Node) -> None:
+        for typed_body in typed.bodies:
+            is_function = typed.calls_function and typed_body is typed.bodies[-1]
+            outer = ChainMap() if is_function else self.values
+            body = _GraphBuilder(self.model, typed_body, outer, node.scope).build()
+            node.bodies += (body,)
+            inputs = [inner.outputs[0] for inner in body.nodes[: len(typed_body.inputs)]]
+            for position, use in enumerate(node.inputs):
+                # A function has no input for an operand that is left out. A Loop's body has.
+                index = position if is_function else use.port
+                if index is not None and index < len(inputs):
+                    inputs[index].bound_to = use.value
 
 
-def _read_metadata(proto: NodeProto, node: Node) -> None:
-    metadata = {entry.key: text(entry.value) for entry in proto.metadata_props}
-    if scopes := metadata.get("pkg.torch.onnx.name_scopes"):
-        node.scope = protos.exported_scope(scopes, metadata.get("pkg.torch.onnx.class_hierarchy", ""))
-    node.source = protos.user_line(metadata.get("pkg.torch.onnx.stack_trace", ""))
+def _add_output(node: Node, name: str, known: Known) -> Value:
+    if not name:
+        return node.add_output(sort=Sort.PLAIN)
+    return node.add_output(text(name), known.type, Sort.CONTAINER if known.is_container else Sort.TENSOR)
 
 
-def _bind_inputs(owner: Node, body: Graph) -> None:
-    """A Loop's and a Scan's operands line up with their body's inputs."""
-    inputs = [node.outputs[0] for node in body.nodes if node.kind == "Input"]
-    for use in owner.inputs:
-        if use.port is not None and use.port < len(inputs):
-            inputs[use.port].bound_to = use.value
+def _add_settings(typed: TypedNode, node: Node) -> None:
+    call = typed.call
+    raw: dict[str, object] = {"domain": text(typed.proto.domain)} if typed.proto.domain else {}
+    for name, attribute in call.attributes.items():
+        if (setting := as_setting(attribute)) is not None:
+            raw[name] = setting
+            if call.op == "Constant" and node.outputs:
+                node.outputs[0].literal = setting
+    if call.op in _SOFTMAXES and (node.opset or 1) < _FIRST_OPSET_WITH_LAST_AXIS_SOFTMAX:
+        raw.setdefault("axis", 1)
+    node.raw = raw or None
+    node.settings = cost_settings(call, typed.results)

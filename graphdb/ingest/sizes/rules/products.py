@@ -15,6 +15,8 @@ from graphdb.ingest.sizes.rules.base import (
     with_operands,
 )
 
+_FIRST_OPSET_WITH_BATCHED_GEMM = 29
+
 
 def _product(left: Sizes, right: Sizes) -> Sizes:
     if not left or not right:
@@ -24,7 +26,8 @@ def _product(left: Sizes, right: Sizes) -> Sizes:
     return broadcast([left[:-2], right[:-2]]) + left[-2:-1] + columns
 
 
-def _factor(call: Call, port: int, letter: str) -> Sizes:
+def factor(call: Call, port: int, letter: str) -> Sizes:
+    """The shape of the operand A or B, after the transposes that the attributes ask for."""
     shape = call.shape(port)
     if len(shape) > 2 and call.integer(f"transBatch{letter}", 0):
         shape = (*shape[1:-1], shape[0], shape[-1])
@@ -34,14 +37,15 @@ def _factor(call: Call, port: int, letter: str) -> Sizes:
 
 
 def _matmul(call: Call) -> Sizes:
-    return _product(_factor(call, 0, "A"), _factor(call, 1, "B"))
+    return _product(factor(call, 0, "A"), factor(call, 1, "B"))
 
 
 def _gemm(call: Call) -> Sizes:
-    left = (None, None) if call.operand(0).shape is None else _factor(call, 0, "A")
-    if len(left) != 2:
+    is_matrix = call.operand(0).shape is None and call.opset < _FIRST_OPSET_WITH_BATCHED_GEMM
+    left = (None, None) if is_matrix else factor(call, 0, "A")
+    if len(left) != 2 and call.opset < _FIRST_OPSET_WITH_BATCHED_GEMM:
         raise Untold  # Caffe2's exports rely on a flattening that the op does not define
-    return _product(left, _factor(call, 1, "B"))
+    return _product(left, factor(call, 1, "B"))
 
 
 def _packed_matmul(call: Call) -> Sizes:

@@ -189,7 +189,8 @@ RULES: Tables = {
     },
     RUNTIME: {
         "FusedConv": rule(_conv),
-        "NhwcConv NhwcFusedConv": rule(_channels_last(_conv, ports=(0, 1))),
+        "NhwcConv": rule(_channels_last(_conv, ports=(0, 1))),
+        "NhwcFusedConv": rule(_channels_last(_conv)),
         "QLinearConv": rule(_either_layout(_QUANTIZED_CONV), 7),
         "ConvTransposeWithDynamicPads": rule(_conv_transpose_with_pads),
         "CausalConvWithState": rule(_state_conv),

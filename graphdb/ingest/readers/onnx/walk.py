@@ -1,0 +1,258 @@
+"""One pass over a model's nodes that finds the type of every value from those of the inputs."""
+
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from itertools import count
+from typing import NamedTuple
+
+from onnx import GraphProto, ModelProto, NodeProto, OperatorSetIdProto
+
+from graphdb.errors import DumpError
+from graphdb.ingest.readers.onnx import protos, stated
+from graphdb.ingest.readers.onnx.bodies import CONTROL_FLOW, Purpose
+from graphdb.ingest.readers.onnx.functions import Functions, body_for_call
+from graphdb.ingest.readers.onnx.protos import text
+from graphdb.ingest.sizes.formulas import UNNAMED, symbol
+from graphdb.ingest.sizes.infer import infer
+from graphdb.ingest.sizes.inputs import BoundInputs, shape_text
+from graphdb.ingest.sizes.known import LATEST_OPSET, UNKNOWN, Call, CannotRun, Known
+from graphdb.ingest.sizes.standard import known_of
+from graphdb.ir import MAX_DEPTH
+
+# How many nodes may be walked again to follow loops, for each purpose. This keeps nested loops linear.
+_SPARE_NODES: dict[Purpose, int] = {"settling": 100_000, "unrolling": 20_000}
+_SIZED_BY_DATA = {"NonZero", "NonMaxSuppression", "Unique", "Compress", "RemovePadding"}
+_OPERANDS_SHOWN = 6
+
+
+class TypedNode(NamedTuple):
+    proto: NodeProto
+    call: Call
+    results: list[Known]
+    bodies: list["TypedGraph"]  # in the order of the attributes, and then that of a function
+    calls_function: bool
+
+
+@dataclass
+class TypedGraph:
+    proto: GraphProto
+    stored: dict[str, Known]
+    inputs: dict[str, Known] = field(default_factory=dict)
+    nodes: list[TypedNode] = field(default_factory=list)  # in the file's order
+    outputs: list[Known] = field(default_factory=list)
+    runs: int | None = None  # for each run of its owner
+
+
+class _Scope(NamedTuple):
+    """What a graph takes from those around it."""
+
+    values: ChainMap[str, Known]
+    opsets: Mapping[str, int]
+    depth: int
+    is_certain: bool  # that it runs, so that a node which cannot run stops the model
+
+
+def opsets_of(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    return {protos.domain_of(opset): opset.version for opset in imports}
+
+
+def walk_model(model: ModelProto, inputs: BoundInputs) -> tuple[TypedGraph, dict[str, str]]:
+    """The main graph, and warnings by their code. Raises DumpError if it cannot run at the user's binding."""
+    walk = _Walk(model, inputs, uses_stated=True)
+    graph = walk.main_graph()
+    if walk.stated_is_stale and walk.took_stated:
+        graph = _Walk(model, inputs, uses_stated=False).main_graph()
+    return graph, walk.warnings
+
+
+class _Walk:
+    def __init__(self, model: ModelProto, inputs: BoundInputs, uses_stated: bool) -> None:
+        self.model = model
+        self.inputs = inputs
+        self.uses_stated = uses_stated
+        self.functions = Functions(model)
+        self.stated_types = stated.StatedTypes(inputs.values)
+        self.unnamed = count()
+        self.spare_nodes = dict(_SPARE_NODES)
+        self.warnings: dict[str, str] = {}
+        self.stated_is_stale = False
+        self.took_stated = False
+        # A number that the file states for a size which the ops leave open may be that of one traced run.
+        self.trusts_numbers = not inputs.bound
+
+    def main_graph(self) -> TypedGraph:
+        graph = self.model.graph
+        arguments = [Known(shape=self.inputs.shapes.get(text(info.name))) for info in graph.input]
+        return self.graph(graph, arguments, _Scope(ChainMap(), opsets_of(self.model.opset_import), 0, True))
+
+    def graph(self, proto: GraphProto, arguments: Sequence[Known], outer: _Scope) -> TypedGraph:
+        if outer.depth > MAX_DEPTH:
+            raise DumpError(f"graphs are nested more than {MAX_DEPTH} deep")
+        typed = TypedGraph(proto, dict(protos.stored_tensors(proto)))
+        types = self.stated_types.of(proto)
+        for port, info in enumerate(proto.input):
+            if info.name not in typed.stored:
+                argument = arguments[port] if port < len(arguments) else None
+                typed.inputs[info.name] = self.input(argument, types[info.name], outer.depth == 0)
+        local = typed.stored | typed.inputs
+        scope = outer._replace(values=outer.values.new_child(local))
+        nodes, done = list(proto.node), {}
+        for index in _execution_order(nodes):
+            done[index] = self.node(nodes[index], scope, types)
+        typed.nodes = [done[index] for index in range(len(nodes))]
+        typed.outputs = [scope.values.get(info.name, UNKNOWN) for info in proto.output]
+        return typed
+
+    def input(self, argument: Known | None, declared: Known, is_main: bool) -> Known:
+        """An argument of None is one that an op passes to its body in a way that is not known."""
+        if argument is None:
+            return self.named(declared)
+        if stated.contradicts(declared, argument):
+            return self.named(argument._replace(dtype=argument.dtype or declared.dtype))
+        return self.named(stated.completed(argument, declared, with_numbers=is_main or self.trusts_numbers))
+
+    def node(self, proto: NodeProto, scope: _Scope, types: Mapping[str, Known]) -> TypedNode:
+        local, domain, outputs = scope.values.maps[0], protos.domain_of(proto), list(proto.output)
+        operands = [
+            (local.get(name) or scope.values.get(name, UNKNOWN)) if name else None for name in proto.input
+        ]
+        opset = scope.opsets.get(domain, LATEST_OPSET)
+        call = Call(text(proto.op_type), operands, protos.attributes_of(proto), len(outputs), domain, opset)
+        node = TypedNode(proto, call, [], [], self.functions.called_by(proto) is not None)
+        try:
+            inferred = self.results(node, scope)
+        except CannotRun as error:
+            self.cannot_run(node, str(error), scope)
+            inferred = None
+        for port, name in enumerate(outputs):
+            known = inferred[port] if inferred and port < len(inferred) else UNKNOWN
+            if call.op in _SIZED_BY_DATA and known.elements is None:
+                self.trusts_numbers = False
+            if self.uses_stated and name in types:
+                known = self.reconciled(name, known, types[name], is_unknown_op=inferred is None)
+            node.results.append(self.named(known))
+            local.setdefault(name, node.results[-1])
+        return node
+
+    def results(self, node: TypedNode, scope: _Scope) -> list[Known] | None:
+        """Also fills `node.bodies`. None for an op that is not known."""
+        call = node.call
+        graphs = [(a.name, graph) for a in node.proto.attribute for graph in protos.subgraphs(a)]
+        if not graphs and not node.calls_function:
+            return infer(call)
+        bodies = [_Body(self, graph, scope._replace(depth=scope.depth + 1)) for _, graph in graphs]
+        try:
+            if not call.domain and call.op in CONTROL_FLOW and not node.calls_function:
+                return CONTROL_FLOW[call.op](
+                    call, {name: body for (name, _), body in zip(graphs, bodies, strict=True)}
+                )
+        finally:
+            node.bodies.extend(body.typed() for body in bodies)
+        if function := self.functions.called_by(node.proto):
+            opsets = {**scope.opsets, **opsets_of(function.opset_import)}
+            inner = _Scope(ChainMap(), opsets, scope.depth + 1, scope.is_certain)
+            arguments = [operand for operand in call.operands if operand]
+            node.bodies.append(self.graph(body_for_call(function, node.proto), arguments, inner))
+            return node.bodies[-1].outputs
+        return infer(call)
+
+    def cannot_run(self, node: TypedNode, cause: str, scope: _Scope) -> None:
+        if not scope.is_certain:
+            return
+        name = text(node.proto.name or next(iter(node.proto.output), ""))
+        operands = ", ".join(_operand_text(known) for known in node.call.operands[:_OPERANDS_SHOWN] if known)
+        fault = f"{name} ({node.call.op}) gets {operands}: {cause}"
+        if self.inputs.bound:
+            raise DumpError(f"the model cannot run at these sizes. {fault}")
+        self.warnings.setdefault("cannot-run", f"the model cannot run as it stands. {fault}")
+
+    def reconciled(self, name: str, inferred: Known, declared: Known, is_unknown_op: bool) -> Known:
+        if inferred.shape == declared.shape and inferred.dtype == declared.dtype and inferred.dtype:
+            return inferred
+        if declared.shape == () and inferred.shape:  # a common way to say nothing of the shape
+            return inferred
+        if stated.contradicts(declared, inferred):
+            self.stated_is_stale = True
+            self.warnings.setdefault(
+                "contradicted-shapes",
+                f"the file states {_type_text(declared)} for {text(name)}, but its ops give "
+                f"{_type_text(inferred)}. The types that it states are ignored.",
+            )
+            return inferred
+        if stated.fixes_a_symbol(declared, inferred):
+            self.stated_is_stale = True
+        known = stated.completed(inferred, declared, with_numbers=is_unknown_op or self.trusts_numbers)
+        if known != inferred:
+            self.took_stated = True
+        return known
+
+    def named(self, known: Known) -> Known:
+        """With a symbol for each open size, which can cancel out where a Reshape divides by it."""
+        if known.shape is None or None not in known.shape or known.is_container:
+            return known
+        shape = (symbol(f"{UNNAMED}{next(self.unnamed)}") if size is None else size for size in known.shape)
+        return known._replace(shape=tuple(shape))
+
+
+class _Body:
+    """A graph in an attribute, for the rules of `bodies.py` to walk."""
+
+    def __init__(self, walk: _Walk, proto: GraphProto, scope: _Scope) -> None:
+        self.runs: int | None = None
+        self.declared_inputs = [known_of(info.type, lambda name: None) for info in proto.input]
+        self._walk, self._proto, self._scope = walk, proto, scope
+        self._recorded: TypedGraph | None = None
+
+    def outputs(
+        self, arguments: Sequence[Known], is_certain: bool = False, record: bool = True
+    ) -> list[Known]:
+        scope = self._scope._replace(is_certain=is_certain and self._scope.is_certain)
+        typed = self._walk.graph(self._proto, arguments, scope)
+        if record:
+            self._recorded = typed
+        return typed.outputs
+
+    def afford_walk(self, purpose: Purpose) -> bool:
+        spare = self._walk.spare_nodes
+        if spare[purpose] > 0:
+            spare[purpose] -= 1 + self._walk.functions.unfolded_size(self._proto.node)
+        return spare[purpose] > 0
+
+    def distrust_stated_numbers(self) -> None:
+        self._walk.trusts_numbers = False
+
+    def typed(self) -> TypedGraph:
+        typed = self._recorded or self._walk.graph(self._proto, [], self._scope._replace(is_certain=False))
+        typed.runs = self.runs
+        return typed
+
+
+def _type_text(known: Known) -> str:
+    return (known.dtype or "") + ("" if known.shape is None else shape_text(known.shape))
+
+
+def _operand_text(known: Known) -> str:
+    if known.values and known.dtype == "int64" and len(known.values) <= _OPERANDS_SHOWN:
+        return f"the value {shape_text(known.values)}"
+    return shape_text(known.shape)
+
+
+def _execution_order(nodes: list[NodeProto]) -> Iterable[int]:
+    """The file's, unless it has a node before one whose result that node takes."""
+    producers = {
+        name: index for index, node in reversed(list(enumerate(nodes))) for name in node.output if name
+    }
+    if all(producers.get(name, -1) < index for index, node in enumerate(nodes) for name in node.input):
+        return range(len(nodes))
+    needs = {
+        index: [
+            producers[name] for inner in protos.all_nodes([node]) for name in inner.input if name in producers
+        ]
+        for index, node in enumerate(nodes)
+    }
+    try:
+        return list(TopologicalSorter(needs).static_order())
+    except CycleError:
+        return range(len(nodes))

@@ -253,10 +253,11 @@ class Database:
 
     def diff(self, before: StrPath, after: StrPath, *, dims: Dims = None, shapes: Shapes = None) -> Diff:
         """The nodes that were added, removed or changed, matched by structure."""
+        from graphdb.ingest.registry import vocabulary_file
         from graphdb.report.diff import diff
 
-        with self._subjects([before, after], dims, shapes) as subjects:
-            return diff(*subjects)
+        with self._subjects([before, after], dims, shapes) as [old, new]:
+            return diff(old, new, vocabulary_file)
 
     def picture(
         self,

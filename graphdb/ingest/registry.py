@@ -41,6 +41,11 @@ def readers_of(sort: type[Reader], wanted_format: str | None) -> list[Reader]:
     return list(dict.fromkeys(reader for reader in readers if isinstance(reader, sort)))
 
 
+def vocabulary_file(name: str) -> Path | None:
+    """None for a format that has none, or that is no longer installed."""
+    return load_format(name).vocabulary if name in format_entry_points() else None
+
+
 def vocabulary_files() -> list[Path]:
     return [declared.vocabulary for declared in load_formats() if declared.vocabulary]
 

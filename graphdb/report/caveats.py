@@ -5,6 +5,7 @@ from graphdb.report.inputs import options_to_add
 from graphdb.report.subject import Subject
 
 _KINDS_NAMED = 4
+_LOOPS_AND_BRANCHES = "SELECT 1 FROM node WHERE model_id = $model AND kind IN ('If', 'Loop', 'Scan')"
 
 _DUMPS_WITH_SIZES = (
     "Dumps that tell sizes are ONNX, OpenVINO, torch.export, make_fx printed with print_readable(), a traced "
@@ -44,7 +45,7 @@ def about_macs(subject: Subject) -> list[str]:
         named = [f"{count:,} {kind}" for kind, count in kinds[:_KINDS_NAMED]]
         listed = ", ".join([*named, "..."] if len(kinds) > _KINDS_NAMED else named)
         caveats.append(f"Not counted: {counted(sum(n for _, n in kinds), 'op')} of unknown cost ({listed}).")
-    if subject.rows("SELECT 1 FROM node WHERE model_id = $model AND kind IN ('If', 'Loop', 'Scan') LIMIT 1"):
+    if subject.rows(f"{_LOOPS_AND_BRANCHES} AND macs IS NULL LIMIT 1"):
         caveats.append("Ops in loops and in every branch count once, however often they run.")
     return caveats
 
@@ -73,8 +74,8 @@ def about_peak(subject: Subject) -> list[str]:
         )
         if options:
             caveats.append(f"Give the inputs their sizes: {options}")
-    if about_steps(subject):
-        caveats.append("Not counted: the tensors inside nested graphs.")
+    if subject.rows(f"{_LOOPS_AND_BRANCHES} LIMIT 1"):
+        caveats.append("Not counted: the tensors inside the nested graphs of loops and branches.")
     if model["schedule"] == "derived":
         caveats.append("The dump states no order of ops. Another order may have another peak.")
     return caveats
@@ -83,10 +84,12 @@ def about_peak(subject: Subject) -> list[str]:
 def about_footprint(subject: Subject) -> list[str]:
     """Why a figure of `fit` is unknown."""
     model, caveats = subject.model, []
-    if model["weight_bytes"] is None:
+    if "resident_bytes" in model["attrs"]:
+        caveats.append("The dump does not tell weights from inputs. total_bytes has both.")
+    elif model["weight_bytes"] is None:
         causes = about_parameters(subject) or ["The size of a stored tensor is not known."]
         caveats.append(" ".join(["weight_bytes is unknown.", *causes]))
-    if model["input_bytes"] is None:
+    if model["input_bytes"] is None and "resident_bytes" not in model["attrs"]:
         caveats.append("input_bytes is unknown: an input has no size.")
     if model["unsized_tensors"] or model["peak_bytes"] is None:
         known = "" if model["peak_bytes"] is None else f", and at least {format_bytes(model['peak_bytes'])}"

@@ -29,19 +29,22 @@ _UNITS = {"": 1, "b": 1} | {
     for suffix, base in (("b", 1000), ("ib", 1024))
 }
 
-# The most that the bodies of one step can hold: all their tensors at once. A fusion's never reach memory.
+# The most that the loops and branches within one step can hold: all their tensors at once. The peak has
+# the memory of calls already.
 _BODY_TENSORS = f"""
-    WITH RECURSIVE body (graph_id, step_id) AS (
-        SELECT graph_id, owner_id FROM bodies WHERE depth = 1
+    WITH RECURSIVE body (graph_id, step_id, is_left_out) AS (
+        SELECT graph_id, owner_id, is_loop_or_branch FROM bodies WHERE depth = 1
         UNION ALL
-        SELECT b.graph_id, body.step_id FROM bodies b JOIN body ON b.owner_graph_id = body.graph_id
+        SELECT b.graph_id, body.step_id, body.is_left_out OR b.is_loop_or_branch
+        FROM bodies b JOIN body ON b.owner_graph_id = body.graph_id
     ), bodies AS (
-        SELECT g.graph_id, g.owner_id, g.depth, n.graph_id AS owner_graph_id
+        SELECT g.graph_id, g.owner_id, g.depth, n.graph_id AS owner_graph_id,
+               n.kind IN ('If', 'Loop', 'Scan') AS is_loop_or_branch
         FROM graph g JOIN node n ON n.model_id = g.model_id AND n.node_id = g.owner_id
         WHERE g.model_id = $model AND n.kind <> 'Fusion'
     )
     SELECT coalesce(sum(t.bytes), 0), count(*) - count(t.bytes) FROM tensor t JOIN body USING (graph_id)
-    WHERE t.model_id = $model AND {TAKES_MEMORY}
+    WHERE t.model_id = $model AND is_left_out AND {TAKES_MEMORY}
     GROUP BY step_id"""
 
 # Opens the model at the sizes of these symbols.
@@ -98,8 +101,10 @@ def _footprint(subject: Subject) -> Footprint:
     model = subject.model
     peak = None if model["unsized_tensors"] else model["peak_bytes"]
     parts = {"weight_bytes": model["weight_bytes"], "input_bytes": model["input_bytes"], "peak_bytes": peak}
-    known = sum(model[name] or 0 for name in parts)
-    total = None if None in parts.values() else known
+    resident = model["attrs"].get("resident_bytes")  # where weights cannot be told from inputs
+    held = [model["weight_bytes"], model["input_bytes"]] if resident is None else [resident]
+    known = sum(size or 0 for size in (*held, model["peak_bytes"]))
+    total = None if None in (*held, peak) else known
     row = {
         "dims": model["attrs"].get("bound", {}),
         **parts,
@@ -115,7 +120,7 @@ def _footprint(subject: Subject) -> Footprint:
     remarks = caveats.about_footprint(subject) + subject.reading_caveats()
     if in_bodies != 0:
         bound = "of unknown size" if in_bodies is None else f"at most {format_bytes(in_bodies)}"
-        remarks.append(f"The totals leave out the tensors inside loops, branches and calls: {bound}.")
+        remarks.append(f"The totals leave out the tensors inside loops and branches: {bound}.")
     return Footprint(row, known, most, remarks)
 
 

@@ -16,6 +16,13 @@ _PARTS = {
 _TALLEST = 40  # inches
 
 
+def _part(row: dict[str, Any], column: str) -> int:
+    """Weights that the dump does not tell from its inputs are drawn as inputs."""
+    if column == "input_bytes":
+        return int(row["total_bytes"] - row["peak_bytes"] - (row["weight_bytes"] or 0))
+    return int(row[column] or 0)
+
+
 def render(name: str, rows: list[dict[str, Any]], budget: int | None, file_format: str) -> bytes:
     """The file's content. Every row must have a total."""
     first = rows[0]["dims"]
@@ -32,7 +39,7 @@ def render(name: str, rows: list[dict[str, Any]], budget: int | None, file_forma
         axes = figure.subplots()
         starts = [0.0] * len(rows)
         for column, (label, colour) in _PARTS.items():
-            widths = [row[column] / unit for row in rows]
+            widths = [_part(row, column) / unit for row in rows]
             bars = axes.barh(range(len(rows)), widths, height=0.6, left=starts, color=colour, label=label)
             starts = [start + width for start, width in zip(starts, widths, strict=True)]
         axes.bar_label(bars, [format_bytes(row["total_bytes"]) for row in rows], padding=4)

@@ -236,3 +236,20 @@ def test_the_command_as_a_gate(tmp_path):
     row = {"change": "added", "kind": "Tanh", "before": None, "after": "n1", "what": []}
     assert json.loads(rows.stdout) == [row | {"detail": "Tanh float32[1, 4]"}]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.onnx", "b.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("op", "default", "other"),
+    [
+        ("Gather", {"axis": 0}, {"axis": 1}),
+        ("Gemm", {"alpha": 1.0, "beta": 1.0, "transA": 0}, {"alpha": 2.0}),
+        ("Mod", {"fmod": 0}, {"fmod": 1}),
+    ],
+)
+def test_a_default_that_is_written_out_is_no_change(empty, tmp_path, op, default, other):
+    bare, written, changed = (
+        save_onnx(tmp_path / f"{number}.onnx", [(op, ["x", "x"], "y", attributes)], shape=(4, 4))
+        for number, attributes in enumerate([{}, default, other])
+    )
+    assert not empty.diff(bare, written)
+    assert counts(empty.diff(written, changed)).total() >= 1

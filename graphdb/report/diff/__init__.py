@@ -1,12 +1,14 @@
 """What was added, removed or changed between two models, with nodes matched by structure."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from graphdb.analysis.vocabulary import Vocabulary
 from graphdb.display import counted
-from graphdb.report.diff.changes import Row, rows_of
-from graphdb.report.diff.items import items_of
+from graphdb.report.diff.changes import Change, rows_of
+from graphdb.report.diff.items import FindOp, items_of
 from graphdb.report.diff.matching import NAMES, STRUCTURE, matchings
 from graphdb.report.diff.vertices import prepare
 from graphdb.report.graph import Node, load_nodes
@@ -37,7 +39,8 @@ class Diff:
         return bool(self.rows)
 
 
-def diff(old: Subject, new: Subject) -> Diff:
+def diff(old: Subject, new: Subject, vocabulary_of: Callable[[str], Path | None]) -> Diff:
+    """`vocabulary_of` gives the vocabulary file of a format, which knows the defaults of its ops."""
     same_format = old.model["format"] == new.model["format"]
     nodes = load_nodes(old), load_nodes(new)
     caveats = [*_uncompared(old, nodes[0]), *_uncompared(new, nodes[1])]
@@ -47,26 +50,29 @@ def diff(old: Subject, new: Subject) -> Diff:
             f"The formats differ ({old.model['format']}, {new.model['format']}), so ops are compared by "
             "kind, and inputs, outputs and weights are not listed.",
         )
-    rows = compare(*nodes, same_format=same_format)
+    find_op = Vocabulary(vocabulary_of(old.model["format"])).finder(None)
+    rows = compare(*nodes, same_format=same_format, find_op=find_op)
     return Diff(
         before=old.model["name"],
         after=new.model["name"],
-        rows=Result(Row._fields, map(tuple, rows)),
+        rows=Result(Change._fields, map(tuple, rows)),
         summary=_summary(rows),
         totals=Result(["total", "before", "after", "change"], (_total(key, old, new) for key in _TOTALS)),
         caveats=list(dict.fromkeys(caveats)),
     )
 
 
-def compare(before: Sequence[Node], after: Sequence[Node], *, same_format: bool) -> list[Row]:
-    """Match by structure. Where names give as short an answer, they tell which copy of an op is new."""
-    items = items_of(before, same_format=same_format), items_of(after, same_format=same_format)
-    sides = prepare(*items)
+def compare(
+    before: Sequence[Node], after: Sequence[Node], *, same_format: bool, find_op: FindOp | None = None
+) -> list[Change]:
+    """Match by structure, and then by names if most are shared. The shorter answer wins, and names on a tie."""
+    old, new = (items_of(nodes, same_format=same_format, find_op=find_op) for nodes in (before, after))
+    sides = prepare(old, new)
     shared_names = {v.item.node.name for v in sides[0]} & {v.item.node.name for v in sides[1]}
-    answers: list[list[Row]] = []
+    answers: list[list[Change]] = []
     for anchors in (STRUCTURE, NAMES):
         for partner in matchings(*sides, anchors):
-            answers.insert(0, rows_of(*items, {a.item: b.item for a, b in partner.items()}, same_format))
+            answers.insert(0, rows_of(old, new, {a.item: b.item for a, b in partner.items()}, same_format))
         if not answers[0] or len(shared_names) * 2 < min(map(len, sides)):
             break
     return min(answers, key=len)
@@ -78,7 +84,7 @@ def _total(key: str, old: Subject, new: Subject) -> tuple[str, int | None, int |
     return key, before, after, None if is_partial or None in (before, after) else after - before
 
 
-def _summary(rows: Sequence[Row]) -> Result:
+def _summary(rows: Sequence[Change]) -> Result:
     counts = Counter((row.kind, row.change) for row in rows)
     kinds = Counter(sorted(row.kind for row in rows)).most_common()
     return Result(["kind", *_CHANGES], ((kind, *(counts[kind, c] for c in _CHANGES)) for kind, _ in kinds))

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphdb.display import format_value
-from graphdb.report.diff.items import ANY_SLOT, Item, Link, Stored
+from graphdb.report.diff.items import ANY_SLOT, Item, Operand, Stored
 from graphdb.report.graph import Node
 from graphdb.report.labels import format_shape
 
@@ -17,7 +17,7 @@ class Difference(NamedTuple):
     detail: str
 
 
-class Row(NamedTuple):
+class Change(NamedTuple):
     change: str
     kind: str
     before: str | None
@@ -28,30 +28,30 @@ class Row(NamedTuple):
 
 def rows_of(
     before: Sequence[Item], after: Sequence[Item], pairs: Mapping[Item, Item], same_format: bool
-) -> list[Row]:
+) -> list[Change]:
     """In the order of `after`, with what was removed standing where it stood."""
     partner = dict(pairs)
     _pair_replacements(before, after, partner)
     comparison = _Comparison(partner, same_format, any(map(_is_dynamic_input, (*before, *after))))
-    removed_behind: dict[Item | None, list[Row]] = defaultdict(list)
+    removed_behind: dict[Item | None, list[Change]] = defaultdict(list)
     last = None
     for item in before:
         if item in partner:
             last = partner[item]
         elif item.listed:
             removed_behind[last].append(
-                Row("removed", item.node.kind, item.node.name, None, [], _summary(item))
+                Change("removed", item.node.kind, item.node.name, None, [], _summary(item))
             )
     rows = removed_behind[None]
     for item in after:
         node = item.node
         if item not in partner:
             if item.listed:
-                rows.append(Row("added", node.kind, None, node.name, [], _summary(item)))
+                rows.append(Change("added", node.kind, None, node.name, [], _summary(item)))
         elif differences := list(comparison.between(partner[item], item)):
             what = list(dict.fromkeys(difference.what for difference in differences))
             detail = "; ".join(difference.detail for difference in differences)
-            rows.append(Row("changed", node.kind, partner[item].node.name, node.name, what, detail))
+            rows.append(Change("changed", node.kind, partner[item].node.name, node.name, what, detail))
         rows += removed_behind.get(item, ())
     return rows
 
@@ -101,13 +101,15 @@ class _Comparison:
             yield _difference("op", "op", a.op, b.op)
         elif a.kind != b.kind:
             yield _difference("op", "kind", a.node.kind, b.node.kind)
-        told = [key for key in a.facts if key in b.facts and self._differ(key, a.facts[key], b.facts[key])]
-        for key in told:
+        differing = [
+            key for key in a.facts if key in b.facts and self._differ(key, a.facts[key], b.facts[key])
+        ]
+        for key in differing:
             yield _difference(_aspect(key), key, a.facts[key], b.facts[key])
         if a.kind == b.kind:  # another op has other settings and operands as a matter of course
-            said = [(_numbers(a.facts[key]), _numbers(b.facts[key])) for key in told]
+            listed = [(_numbers(a.facts[key]), _numbers(b.facts[key])) for key in differing]
             for key, old, new in self._settings(a, b):
-                if (_numbers(old), _numbers(new)) not in said:
+                if (_numbers(old), _numbers(new)) not in listed:
                     yield _difference("attributes", key, old, new)
             yield from self._stored_operands(a, b)
             yield from self._wiring(a, b)
@@ -115,6 +117,8 @@ class _Comparison:
     def _differ(self, key: str, old: Any, new: Any) -> bool:
         if key in ("axis", "axes") and ("-" in str(old)) != ("-" in str(new)):
             return False  # one side has no rank by which to count from the front
+        if key == "shape" and not self._same_format:  # one format may run a matmul as a conv on a 1x1 image
+            old, new = _without_trailing_ones(old, len(new)), _without_trailing_ones(new, len(old))
         if self._gaps_are_unknown and isinstance(old, list) and len(old) == len(new):
             return any(None not in sizes and sizes[0] != sizes[1] for sizes in zip(old, new, strict=True))
         if isinstance(old, float) and not self._same_format:  # one format may keep it in 32 bits
@@ -169,18 +173,18 @@ class _Comparison:
             if (lost and (gained or is_stored > was_stored)) or (gained and was_stored > is_stored):
                 yield _rewired(slot, a, lost, b, gained)
 
-    def _all_paired(self, links: list[Link]) -> bool:
-        """If not, an added or removed op already has the row that tells of its link."""
+    def _all_paired(self, links: list[Operand]) -> bool:
+        """An operand from an added or removed op needs no row, since that op has one."""
         return all(link.source in self._partner for link in links)
 
-    def _without_counterpart(self, links: list[Link], others: list[Link]) -> list[Link]:
+    def _without_counterpart(self, links: list[Operand], others: list[Operand]) -> list[Operand]:
         theirs = [self._origins(link) for link in others]
         if None in theirs:
             return []
         reached = {(self._partner[item], port) for origins in theirs for item, port in origins or ()}
         return [link for link in links if (origins := self._origins(link)) and origins.isdisjoint(reached)]
 
-    def _origins(self, link: Link) -> set[tuple[Item, int]] | None:
+    def _origins(self, link: Operand) -> set[tuple[Item, int]] | None:
         """The nearest results of paired items behind a link, or None if they are too far to find."""
         origins, seen, waiting = set(), set(), [link]
         while waiting:
@@ -195,12 +199,16 @@ class _Comparison:
         return origins
 
 
+def _without_trailing_ones(shape: list[int | None], rank: int) -> list[int | None]:
+    return shape[:rank] if set(shape[rank:]) == {1} else shape
+
+
 def _has_ports(item: Item) -> bool:
     """A drawing of a graph tells which operand is which for some of its ops only."""
     return ANY_SLOT not in item.stored and all(link.slot != ANY_SLOT for link in item.links)
 
 
-def _by_slot(item: Item) -> dict[str, list[Link]]:
+def _by_slot(item: Item) -> dict[str, list[Operand]]:
     slots = defaultdict(list)
     for link in item.links:
         slots[link.slot].append(link)
@@ -211,12 +219,14 @@ def _both_stored(a: Item, b: Item) -> Iterator[tuple[str, Stored, Stored]]:
     for slot, uses in a.stored.items():
         if len(uses) == len(others := b.stored.get(slot, [])):
             if len(uses) > 1:
-                uses, others = (sorted(side, key=lambda stored: stored.looks) for side in (uses, others))
+                uses, others = (
+                    sorted(side, key=lambda stored: stored.description) for side in (uses, others)
+                )
             yield from ((slot, old, new) for old, new in zip(uses, others, strict=True))
 
 
-def _rewired(slot: str, a: Item, these: list[Link], b: Item, those: list[Link]) -> Difference:
-    def sources(item: Item, links: list[Link]) -> str:
+def _rewired(slot: str, a: Item, these: list[Operand], b: Item, those: list[Operand]) -> Difference:
+    def sources(item: Item, links: list[Operand]) -> str:
         names = [_name(link.source) + (f":{link.port}" if link.port else "") for link in links]
         stored = [f"a {stored.node.kind.lower()}" for stored in item.stored.get(slot, ())]
         return ", ".join(names + stored) or "none"
@@ -234,7 +244,7 @@ def _aspect(key: str) -> str:
 
 
 def _numbers(value: Any) -> set[str]:
-    """By these, `strides` is seen to say again what `stride` did."""
+    """The numbers in a value. If a raw `strides` has those of the shared `stride`, one change is listed."""
     return set(map(str, value if isinstance(value, list) else [value]))
 
 

@@ -1,21 +1,29 @@
 """What a diff compares: the nodes, with weights and constants folded into the ops that read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from graphdb.analysis.vocabulary import incidental_settings
+from graphdb.analysis.vocabulary import Entry, incidental_settings
+from graphdb.report.diff.layouts import channels_first, result_layouts
 from graphdb.report.graph import Node, Tensor, Use
 from graphdb.schema.attributes import ATTRIBUTES
 
 # Kinds whose operands may stand in any order.
 _COMMUTATIVE = {"Add", "BiasAdd", "Mul", "Max", "Min", "Equal", "NotEqual", "And", "Or", "Xor"}
+# The shared attributes that tell what an op computes, and those among them that only one format can compare.
 _SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset", "layout", "origins", "cause")]
+_OF_ONE_FORMAT = ("target",)
 
 ANY_SLOT = "operand"
 
+# Gives the vocabulary's entry for an op and its domain.
+FindOp = Callable[[str, str | None], Entry]
 
-class Link(NamedTuple):
+
+class Operand(NamedTuple):
+    """An operand that another item computes."""
+
     slot: str
     source: "Item"
     port: int  # which of the source's results
@@ -30,7 +38,7 @@ class Stored(NamedTuple):
     value: Any  # in the few cases where the dump prints it
 
     @property
-    def looks(self) -> str:
+    def description(self) -> str:
         return f"{self.tensor and (self.tensor.shape, self.tensor.dtype, self.tensor.bytes)} {self.value}"
 
 
@@ -40,30 +48,32 @@ class Item:
     kind: str
     op: str | None
     listed: bool
-    """Whether its coming or going is a row."""
+    """Whether it gets a row when it is added or removed."""
     facts: dict[str, Any]
     """A fact that is missing is unknown."""
     settings: dict[str, Any]
     """A setting that is missing is not set."""
     stored: dict[str, list[Stored]] = field(default_factory=dict, repr=False)
-    links: list[Link] = field(default_factory=list, repr=False)
+    links: list[Operand] = field(default_factory=list, repr=False)
 
 
-def items_of(nodes: Sequence[Node], *, same_format: bool) -> list[Item]:
+def items_of(nodes: Sequence[Node], *, same_format: bool, find_op: FindOp | None) -> list[Item]:
     """Across formats, only what takes a step is compared, and only in the words that all formats share."""
     read = {use.source for node in nodes for use in node.uses}
+    layouts = {} if same_format else result_layouts(nodes)
     items = {}
     for node in nodes:
         is_boundary = node.family == "Boundary"
         folded = node.family == "Plumbing" or (node.family == "Stored" and (node in read or not node.results))
         if not folded and (same_format or is_boundary or node.step is not None):
+            facts = _facts(node, same_format)
             items[node] = Item(
                 node,
                 f"Nested {node.kind}" if is_boundary and node.nested else _kind(node, same_format),
                 node.op if same_format else None,
                 not is_boundary or (same_format and not node.nested),
-                _facts(node, same_format),
-                _settings(node) if same_format else {},
+                channels_first(node, facts, layouts[node]) if node in layouts else facts,
+                _settings(node, find_op) if same_format else {},
             )
     for item in items.values():
         _add_operands(item, items, same_format)
@@ -75,14 +85,14 @@ def _add_operands(item: Item, items: dict[Node, Item], same_format: bool) -> Non
     for use in _own_uses(node):
         source, port = items.get(use.source), use.tensor.port if use.tensor else 0
         if same_format and source:
-            item.links.append(Link(_slot(node, use), source, port))
+            item.links.append(Operand(_slot(node, use), source, port))
         elif same_format:
             _store(item, use)
         elif source and use.tensor:
             slot = ANY_SLOT if node.kind in _COMMUTATIVE else f"operand {len(item.links)}"
-            item.links.append(Link(slot, source, port))
+            item.links.append(Operand(slot, source, port))
     for place, body in enumerate(node.bodies):
-        item.links += (Link(f"body {place}", items[inner], 0) for inner in body if inner.kind == "Output")
+        item.links += (Operand(f"body {place}", items[inner], 0) for inner in body if inner.kind == "Output")
 
 
 def _own_uses(node: Node) -> Iterator[Use]:
@@ -121,6 +131,8 @@ def _slot(node: Node, use: Use) -> str:
 
 def _facts(node: Node, same_format: bool) -> dict[str, Any]:
     facts = {key: node.attrs[key] for key in _SHARED if key in node.attrs} if node.attrs else {}
+    if not same_format:
+        facts = {key: value for key, value in facts.items() if key not in _OF_ONE_FORMAT}
     for tensor in node.results:
         if tensor.role == "workspace":
             if same_format and tensor.bytes is not None:
@@ -133,9 +145,18 @@ def _facts(node: Node, same_format: bool) -> dict[str, Any]:
     return {key: value for key, value in facts.items() if value is not None}
 
 
-def _settings(node: Node) -> dict[str, Any]:
-    """The `shape` and the like of an input or a weight only say its facts again."""
-    if node.kind == "Input" or node.family == "Stored":
+def _settings(node: Node, find_op: FindOp | None) -> dict[str, Any]:
+    """The dump's own attributes, less those that only name the node or write a default out.
+
+    Those of an input or a weight only repeat its shape and dtype.
+    """
+    raw = node.attrs.get("raw")
+    if not raw or node.kind == "Input" or node.family == "Stored":
         return {}
     incidental = incidental_settings()
-    return {key: value for key, value in node.attrs.get("raw", {}).items() if key not in incidental}
+    settings = {key: value for key, value in raw.items() if key not in incidental}
+    if find_op is None or node.op is None:
+        return settings
+    domain = raw.get("domain")
+    entry = find_op(node.op, domain if isinstance(domain, str) else None)
+    return {key: value for key, value in settings.items() if not entry.is_default(key, value)}

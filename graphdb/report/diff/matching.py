@@ -2,7 +2,7 @@
 
 Anchors are pairs that are alike all the way to the inputs, or to the outputs, and like nothing else. From
 them the matching grows along the edges, always by the pair that implies the fewest rows in the diff. That
-is what carries it through hundreds of identical blocks, in which no vertex can be told by its looks.
+is what carries it through hundreds of identical blocks, in which no vertex can be told by itself alone.
 """
 
 import heapq
@@ -74,7 +74,7 @@ def matchings(
         matcher.anchor(key)
     matcher.complete()
     yield matcher.partner
-    if matcher.undo_misfits():
+    if matcher.unpair_conflicts():
         matcher.complete()
         yield matcher.partner
 
@@ -107,28 +107,28 @@ class _Matcher:
             if paired == len(self.partner):
                 break
 
-    def undo_misfits(self) -> bool:
+    def unpair_conflicts(self) -> bool:
         """Part the pairs whose sources are not each other's partners, and those sources, if there are any."""
         partner = self.partner
-        misfits: list[Vertex] = []
+        conflicting: list[Vertex] = []
         for a in self._sides[0]:
             if b := partner.get(a):
                 these = {partner[other] for _, other in a.around[UP] if other in partner}
                 those = {other for _, other in b.around[UP] if other in partner}
                 if these != those and (len(these), len(those)) == (len(a.around[UP]), len(b.around[UP])):
-                    misfits += (a, *(these ^ those))
-        branches = misfits
+                    conflicting += (a, *(these ^ those))
+        branches = conflicting
         for _ in range(RADIUS):  # and the branches that lead only there, which may have been swapped whole
             branches = [up for v in branches for _, up in v.around[UP] if len(up.around[DOWN]) == 1]
-            misfits += (branches := list(dict.fromkeys(branches)))
-        for vertex in misfits:
+            conflicting += (branches := list(dict.fromkeys(branches)))
+        for vertex in conflicting:
             if vertex in partner:
                 del partner[partner.pop(vertex)]
         self._fresh = [(a, partner[a]) for a in self._sides[0] if a in partner]
-        return bool(misfits)
+        return bool(conflicting)
 
     def _place(self, vertex: Vertex) -> Hashable:
-        """The paired neighbours, if they hem the vertex in. By them a new op finds the one it replaces."""
+        """The paired neighbours, if they are on both sides of the vertex. They pair an op with its replacement."""
         place = []
         for neighbours in vertex.around:
             paired = [other for _, other in neighbours if other in self.partner]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from graphdb.report.diff.items import Item, Link
+from graphdb.report.diff.items import Item, Operand
 
 UP, DOWN = DIRECTIONS = 0, 1
 RADIUS = 10
@@ -52,7 +52,7 @@ def prepare(before: Sequence[Item], after: Sequence[Item]) -> tuple[list[Vertex]
 
 
 def _label(item: Item) -> Hashable:
-    stored = sorted(f"{slot} {one.looks}" for slot, operands in item.stored.items() for one in operands)
+    stored = sorted(f"{slot} {one.description}" for slot, operands in item.stored.items() for one in operands)
     return item.kind, item.op, str(item.facts), str(sorted(item.settings.items())), *stored
 
 
@@ -73,12 +73,12 @@ def _in_order(items: Sequence[Item]) -> list[Item]:
 
 
 def _join(order: Sequence[Item], vertices: dict[Item, Vertex], numbers: dict[Hashable, int]) -> None:
-    behind: dict[Item, list[Link]] = {}
+    behind: dict[Item, list[Operand]] = {}
     for item in order:
-        links: list[Link] = []
+        links: list[Operand] = []
         for link in item.links:
             found = [link] if link.source in vertices else behind.get(link.source, [])
-            links += (Link(link.slot, source, port) for _, source, port in found)
+            links += (Operand(link.slot, source, port) for _, source, port in found)
         if item not in vertices:
             behind[item] = list({link.source: link for link in links}.values())[:_MOST_BYPASSED]
             continue

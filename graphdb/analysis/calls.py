@@ -100,8 +100,7 @@ def _last_inputs(analysis: Analysis, body: Block, released: dict[Tensor, int]) -
 def _add_workspace(analysis: Analysis, call: Op, size: int | None) -> None:
     port = max((tensor.port + 1 for tensor in call.results), default=0)
     value = ir.Value(call.node, max(port, len(call.node.outputs)), bytes=size)
-    tensor = Tensor(len(analysis.tensors), call, value.port, value, value.type, "workspace")
+    tensor = analysis.add_tensor(call, value.port, value)
+    tensor.role = "workspace"
     tensor.last_use = tensor.last_step = call.step
     tensor.lifetime = 0
-    analysis.tensors.append(tensor)
-    call.results.append(tensor)

@@ -45,3 +45,9 @@ def leaves(content: Content) -> Iterator[Tensor | Returned]:
             if isinstance(item, Returned) and not any(members):
                 yield item
             pending += reversed(members)
+
+
+def next_port(op: Op) -> int:
+    """A port for a member whose index is not its port."""
+    taken = op.results[-1].port + 1 if op.results else 0
+    return max(taken, len(op.results), len(op.node.outputs) if len(op.node.outputs) > 1 else 0)

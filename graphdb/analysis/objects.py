@@ -145,6 +145,12 @@ class Analysis:
     unpacked: dict[Tensor, int | None] = field(default_factory=dict)
     totals: Totals = field(default_factory=Totals)
 
+    def add_tensor(self, op: Op, port: int, value: ir.Value) -> Tensor:
+        tensor = Tensor(len(self.tensors), op, port, value, value.type, returned=value.returned)
+        self.tensors.append(tensor)
+        op.results.append(tensor)
+        return tensor
+
     def connect(self, flow: Flow) -> None:
         self.flows.append(flow)
         flow.tensor.readers.append(flow)

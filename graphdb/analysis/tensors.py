@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 
 from graphdb import ir
-from graphdb.analysis.containers import Content, Packed, Returned, leaves
-from graphdb.analysis.objects import Analysis, Flow, Op, Tensor
+from graphdb.analysis.containers import Content, Packed, Returned, next_port
+from graphdb.analysis.flows import connect_operands
+from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.settings import setting
 from graphdb.analysis.vocabulary import Trait
 from graphdb.ir import Sort
@@ -25,9 +26,8 @@ def trace_tensors(analysis: Analysis) -> None:
     for op in analysis.ops:
         tracer.visit(op)
     # Only now: on a cycle a value is read before it is made, and a returned list gains members late.
-    for op in analysis.ops:
-        if op.node.inputs and FAMILY_OF[op.kind] != "Plumbing" and op not in tracer.list_ops:
-            tracer.connect_operands(op)
+    readers = (op for op in analysis.ops if op.family != "Plumbing" and op not in tracer.list_ops)
+    connect_operands(analysis, readers, tracer.contents)
 
 
 class _Tracer:
@@ -94,7 +94,10 @@ class _Tracer:
             if sort is not Sort.PLAIN and (op.kind not in _NEVER_TENSORS or value.bytes is not None):
                 op.computes = True
                 is_tensor = sort is Sort.TENSOR
-                self.hold(value, self.new_tensor(op, value.port, value) if is_tensor else Returned(op, value))
+                self.hold(
+                    value,
+                    self.analysis.add_tensor(op, value.port, value) if is_tensor else Returned(op, value),
+                )
         family = FAMILY_OF[op.kind]
         if family in ("Boundary", "Stored"):
             op.computes = False
@@ -129,12 +132,6 @@ class _Tracer:
             name = setting(self.analysis, op, "name")
             return name if isinstance(name, str) and name in op.entry.conventions.members else None
         return setting(self.analysis, op, "index") if op.kind == "GetItem" else None
-
-    def new_tensor(self, op: Op, port: int, value: ir.Value) -> Tensor:
-        tensor = Tensor(len(self.analysis.tensors), op, port, value, value.type, returned=value.returned)
-        self.analysis.tensors.append(tensor)
-        op.results.append(tensor)
-        return tensor
 
     def hold(self, value: ir.Value, content: Content) -> None:
         self.contents[value] = content
@@ -216,7 +213,7 @@ class _Tracer:
             self.hold(value, source)
         elif value.sort is Sort.TENSOR:
             # Out of something that the dump does not show. No other node could be its producer.
-            self.hold(value, self.new_tensor(self.analysis.op_of[value.producer], value.port, value))
+            self.hold(value, self.analysis.add_tensor(self.analysis.op_of[value.producer], value.port, value))
 
     def member(self, source: Returned, key: object, value: ir.Value) -> Content:
         if key not in source.members:
@@ -224,9 +221,9 @@ class _Tracer:
             if value.sort is Sort.CONTAINER or (value.sort is Sort.UNKNOWN and self.is_tuple(op, value)):
                 source.members[key] = Returned(op, value, is_nested=True)
             elif isinstance(key, int) and key >= 0 and len(op.node.outputs) == 1 and not source.is_nested:
-                source.members[key] = self.new_tensor(op, key, value)
+                source.members[key] = self.analysis.add_tensor(op, key, value)
             else:
-                source.members[key] = self.new_tensor(op, _next_port(op), value)
+                source.members[key] = self.analysis.add_tensor(op, next_port(op), value)
         return source.members[key]
 
     def is_tuple(self, op: Op, member: ir.Value) -> bool:
@@ -254,47 +251,3 @@ class _Tracer:
         for value in op.node.outputs:
             if value.sort is not Sort.PLAIN:
                 self.contents[value] = Packed(self.operand_contents(op), in_order=False)
-
-    # Flow
-
-    def connect_operands(self, op: Op) -> None:
-        names = op.entry.operands
-        for use in op.node.inputs:
-            content = self.contents.get(use.value)
-            if content is None:
-                continue
-            name = use.keyword
-            if not name and use.port is not None and use.port < len(names):
-                name = names[use.port]
-            if isinstance(content, Tensor):
-                self.add_operand(Flow(content, op, use.port, use.position, name))
-                continue
-            in_order = isinstance(content, Packed) and content.in_order
-            for position, tensor in self.tensors_in(content, op):
-                self.add_operand(Flow(tensor, op, use.port, position if in_order else None, name))
-
-    def tensors_in(self, container: Packed | Returned, reader: Op) -> list[tuple[int, Tensor]]:
-        packed = container if isinstance(container, Packed) else Packed([container])
-        found = []
-        for position, item in enumerate(packed.items):
-            # A list may gain an item after it was read. Only in a loop does the reader come again.
-            if packed.added_by.get(position, reader).id > reader.id and not reader.block.repeats:
-                break
-            for leaf in list(leaves(item)):
-                if isinstance(leaf, Returned):
-                    # Passed on whole: one tensor of unknown size stands for all that it holds.
-                    port = _next_port(leaf.op) if leaf.is_nested else leaf.value.port
-                    stand_in = leaf.members[None] = self.new_tensor(leaf.op, port, leaf.value)
-                    leaf = stand_in
-                found.append((position, leaf))
-        return found
-
-    def add_operand(self, flow: Flow) -> None:
-        flow.reader.operands.append(flow)
-        self.analysis.connect(flow)
-
-
-def _next_port(op: Op) -> int:
-    """A port for a member whose index is not its port."""
-    taken = op.results[-1].port + 1 if op.results else 0
-    return max(taken, len(op.results), len(op.node.outputs) if len(op.node.outputs) > 1 else 0)

@@ -76,7 +76,8 @@ def add_workspaces(analysis: Analysis) -> None:
 
 
 def _holds_memory(body: Block) -> bool:
-    return body.owner is not None and body.owner.kind == "Call" and not body.graph.is_one_kernel
+    is_call = body.owner is not None and body.owner.kind == "Call"
+    return is_call and bool(body.steps) and not body.graph.is_one_kernel
 
 
 def _last_inputs(analysis: Analysis, body: Block, released: dict[Tensor, int]) -> list[Tensor]:
@@ -102,5 +103,6 @@ def _add_workspace(analysis: Analysis, call: Op, size: int | None) -> None:
     value = ir.Value(call.node, max(port, len(call.node.outputs)), bytes=size)
     tensor = analysis.add_tensor(call, value.port, value)
     tensor.role = "workspace"
+    assert call.step is not None
     tensor.last_use = tensor.last_step = call.step
-    tensor.lifetime = 0
+    tensor.lifetime, tensor.live_steps = 0, range(call.step, call.step + 1)

@@ -30,9 +30,8 @@ def count_macs(analysis: Analysis) -> None:
     for op in reversed(analysis.ops):
         if op.step is None or not runs[op.block]:
             continue
-        costly = [body for body in op.node.bodies if body in costly_graphs]
-        runs_once = op.kind in ("Call", "Fusion")
-        if not runs_once and any(body.runs is None for body in costly):
+        costly = [body for body in op.node.bodies if body in costly_graphs] if op.node.bodies else ()
+        if costly and op.kind not in ("Call", "Fusion") and any(body.runs is None for body in costly):
             op.macs = None  # how often a loop runs, or which branch does, is known only when the model runs
         else:
             macs = _macs(analysis, op)

@@ -19,7 +19,10 @@ def number_steps(analysis: Analysis) -> None:
 
 
 def measure_lifetimes(analysis: Analysis) -> None:
-    """Fill `Tensor.last_use`, `Tensor.last_step` and `Tensor.lifetime`."""
+    """Fill `last_use`, `last_step`, `lifetime` and `live_steps` of each tensor.
+
+    A transient tensor that owns its memory is live from its first to its last step, both included.
+    """
     # An alias in a nested graph counts that graph's steps, so each graph has its own last step for an owner.
     needed_until: dict[tuple[Tensor, Block], int] = {}
     for tensor in analysis.tensors:
@@ -35,9 +38,12 @@ def measure_lifetimes(analysis: Analysis) -> None:
         if last > needed_until.get((tensor.owner, block), -1):
             needed_until[tensor.owner, block] = last
     for tensor in analysis.tensors:
-        tensor.last_step = needed_until.get((tensor.owner, tensor.op.block))
-        if tensor.is_transient and tensor.first_step is not None and tensor.last_step is not None:
-            tensor.lifetime = tensor.last_step - tensor.first_step
+        first = tensor.first_step
+        tensor.last_step = until = needed_until.get((tensor.owner, tensor.op.block))
+        if first is not None and until is not None and tensor.is_transient:
+            tensor.lifetime = until - first
+            if not tensor.alias_of:
+                tensor.live_steps = range(first, until + 1)
 
 
 def live_bytes(block: Block) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphdb import ir
 from graphdb.analysis.vocabulary import Entry
@@ -73,6 +73,7 @@ class Tensor:
     last_use: int | None = None
     last_step: int | None = None
     lifetime: int | None = None
+    live_steps: range = range(0)  # the steps of its graph at which it counts towards the live bytes
 
     @property
     def owner(self) -> Tensor:
@@ -92,17 +93,6 @@ class Tensor:
         """Whether its memory is taken and given back while the graph runs."""
         return self.role in ("activation", "workspace") and self.op.step is not None
 
-    @property
-    def live_steps(self) -> range:
-        """The steps of its graph at which it counts towards the live bytes.
-
-        Those run from its first to its last step, both included, if it is transient and owns its memory.
-        """
-        first, last = self.first_step, self.last_step
-        if self.alias_of or not self.is_transient or first is None or last is None:
-            return range(0)
-        return range(first, last + 1)
-
 
 @dataclass(slots=True, eq=False)
 class Flow:
@@ -114,6 +104,13 @@ class Flow:
     position: int | None = None
     name: str | None = None  # the vocabulary's name for the operand
     operand: str = "data"  # what the reader takes it for: data, weight or bias
+
+
+class Unpacked(NamedTuple):
+    """What a weight with several numbers in each element holds, as far as that can be told."""
+
+    numbers: int | None
+    dtype: str | None
 
 
 @dataclass(slots=True)
@@ -141,8 +138,7 @@ class Analysis:
     tensor_of: dict[ir.Value, Tensor] = field(default_factory=dict)
     constants: dict[ir.Value, Any] = field(default_factory=dict)  # the values that are known before running
     flows: list[Flow] = field(default_factory=list)
-    # For a weight with several numbers in each element, how many numbers it has, if that can be told.
-    unpacked: dict[Tensor, int | None] = field(default_factory=dict)
+    unpacked: dict[Tensor, Unpacked] = field(default_factory=dict)
     totals: Totals = field(default_factory=Totals)
 
     def add_tensor(self, op: Op, port: int, value: ir.Value) -> Tensor:

@@ -7,9 +7,11 @@ from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.packing import numbers_in
 from graphdb.analysis.vocabulary import Trait
 from graphdb.ir import LARGEST_BIGINT
+from graphdb.schema.kinds import FAMILIES
 
 # Called as a module, these may keep weights to themselves, as norms do.
 _MODULES_WITH_WEIGHTS = {"Gather", "EmbeddingBag", "PRelu", "Attention", "Call", "Other"}
+_NEED_WEIGHTS = {"MatMul", "MoE", *FAMILIES["Convolution"].kinds, *FAMILIES["Recurrent"].kinds}
 
 
 def add_up(analysis: Analysis) -> None:
@@ -31,12 +33,16 @@ def _count_weights_and_inputs(analysis: Analysis, inputs: list[Tensor]) -> None:
     # A dump that leaves out settings may leave out its inputs and weights too, so there none is not 0.
     if inputs or model.prints_settings:
         totals.input_bytes = _whole_sum(tensor.bytes for tensor in inputs if tensor.role == "input")
-    steps = [op for op in analysis.ops if op.step is not None and not op.node.bodies]
-    if any(map(_hides_weights, steps)):
+    steps = [op for block in analysis.blocks for op in block.steps if not op.node.bodies]
+    layers = [op for op in steps if op.kind in _NEED_WEIGHTS]
+    if any(map(_holds_weights, steps)) or any(map(_lacks_weight, layers)):
         return
-    stored = [tensor for tensor in analysis.tensors if _is_stored(tensor)]
+    # A reader may declare an input of the main graph to be a weight or a constant, and leave it an Input.
+    stored = [tensor for tensor in inputs if tensor.role != "input"]
+    stored += (tensor for tensor in analysis.tensors if tensor.op.kind in ("Parameter", "Constant"))
+    stored = [tensor for tensor in stored if not tensor.alias_of]
     stored_bytes = _whole_sum(tensor.bytes for tensor in stored)
-    if model.weights_among_inputs or any(map(_takes_input_as_weight, steps)):
+    if model.weights_among_inputs or any(map(_takes_input_as_weight, layers)):
         totals.resident_bytes = _whole_sum([stored_bytes, totals.input_bytes])
         return
     weights = [tensor for tensor in stored if tensor.role == "weight"]
@@ -55,33 +61,24 @@ def _whole_sum(sizes: Iterable[int | None]) -> int | None:
     return total if total <= LARGEST_BIGINT else None
 
 
-def _is_stored(tensor: Tensor) -> bool:
-    """A reader may declare an input of the main graph to be a weight or a constant, and leave it an Input."""
-    op = tensor.op
-    is_declared = op.kind == "Input" and not op.block.owner and tensor.role != "input"
-    return (op.family == "Stored" or is_declared) and not tensor.alias_of
-
-
-def _hides_weights(op: Op) -> bool:
-    """Whether the op must, or may well, use weights that the dump does not show."""
-    if Trait.HOLDS_WEIGHTS in op.entry.traits or (op.node.settings or {}).get("holds_weights"):
-        return True
+def _holds_weights(op: Op) -> bool:
+    """Whether the op does, or may well, use weights that the dump does not show."""
     if op.node.calls_module and (op.family == "Norm" or op.kind in _MODULES_WITH_WEIGHTS):
         return True
-    if not _needs_weight(op):
-        return False
-    if any(flow.name == "weight" and flow.tensor.owner.op.kind == "Fill" for flow in op.operands):
+    if op.node.settings and op.node.settings.get("holds_weights"):
+        return True
+    return bool(op.entry.traits) and Trait.HOLDS_WEIGHTS in op.entry.traits
+
+
+def _lacks_weight(layer: Op) -> bool:
+    if any(flow.name == "weight" and flow.tensor.owner.op.kind == "Fill" for flow in layer.operands):
         return True  # a placeholder for a weight that was stripped
-    return len(op.operands) < 2 and not any(flow.operand == "weight" for flow in op.operands)
+    return len(layer.operands) < 2 and not any(flow.operand == "weight" for flow in layer.operands)
 
 
-def _takes_input_as_weight(op: Op) -> bool:
-    weights = (flow.tensor for flow in op.operands if flow.name == "weight")
-    return _needs_weight(op) and any(w.role == "input" and not w.op.block.owner for w in weights)
-
-
-def _needs_weight(op: Op) -> bool:
-    return op.family in ("Convolution", "Recurrent") or op.kind in ("MatMul", "MoE")
+def _takes_input_as_weight(layer: Op) -> bool:
+    weights = (flow.tensor for flow in layer.operands if flow.name == "weight")
+    return any(weight.role == "input" and not weight.op.block.owner for weight in weights)
 
 
 def _find_peak(analysis: Analysis, inputs: list[Tensor]) -> None:

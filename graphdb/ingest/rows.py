@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from graphdb import ir
-from graphdb.analysis.objects import Analysis, Op, Tensor
+from graphdb.analysis.objects import Analysis, Op, Tensor, Unpacked
 from graphdb.ir import LARGEST_BIGINT
 
 Columns = dict[str, list[Any]]
@@ -118,6 +118,8 @@ def _node_attributes(op: Op) -> str | None:
     attrs = dict(op.attributes) if op.attributes else {}
     if node.attrs:
         attrs |= node.attrs
+    if node.domain:
+        attrs["domain"] = node.domain
     if node.target:
         attrs["target"] = node.target
     if node.opset is not None:
@@ -144,7 +146,9 @@ def _tensors(analysis: Analysis) -> Columns:
         "role": [t.role for t in tensors],
         "dtype": [t.type.dtype for t in tensors],
         "shape": [stored.shape for _, stored in typed],
-        "elements": [_bigint(unpacked[t]) if t in unpacked else stored.elements for t, stored in typed],
+        "elements": [
+            _bigint(unpacked[t].numbers) if t in unpacked else stored.elements for t, stored in typed
+        ],
         "bytes": [stored.bytes if t.value.bytes is None else _bigint(t.value.bytes) for t, stored in typed],
         "device": [t.type.device for t in tensors],
         "returned": [t.returned for t in tensors],
@@ -154,15 +158,8 @@ def _tensors(analysis: Analysis) -> Columns:
         "last_step": [t.last_step for t in tensors],
         "lifetime": [t.lifetime for t in tensors],
         "kept_by": [None if t.last_step is None else t.op.block.steps[t.last_step].id for t in tensors],
-        "attrs": [
-            _tensor_attributes(t) if t.value.raw or t.value.attrs else stored.attrs for t, stored in typed
-        ],
+        "attrs": [_tensor_attributes(t, stored, unpacked.get(t)) for t, stored in typed],
     }
-
-
-def _tensor_attributes(tensor: Tensor) -> str:
-    attrs = _type_attributes(tensor.type) | (tensor.value.attrs or {})
-    return _json(attrs | {"raw": tensor.value.raw} if tensor.value.raw else attrs)
 
 
 class _StoredType(NamedTuple):
@@ -170,6 +167,17 @@ class _StoredType(NamedTuple):
     elements: int | None
     bytes: int | None
     attrs: str | None
+
+
+def _tensor_attributes(tensor: Tensor, stored: _StoredType, unpacked: Unpacked | None) -> str | None:
+    if not (tensor.value.raw or tensor.value.attrs or unpacked):
+        return stored.attrs
+    attrs = _type_attributes(tensor.type) | (tensor.value.attrs or {})
+    if unpacked and unpacked.dtype:
+        attrs["packed_dtype"] = unpacked.dtype
+    if tensor.value.raw:
+        attrs["raw"] = tensor.value.raw
+    return _json(attrs) if attrs else None
 
 
 @lru_cache(maxsize=4096)

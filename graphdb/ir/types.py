@@ -21,7 +21,8 @@ DTYPE_BITS: dict[str, int | None] = {
     "float4_e2m1_x2": 8,
     "nf4": 4,
 }
-_NUMBERS_PER_ELEMENT = {"float4_e2m1_x2": 2}
+# The dtypes with two numbers in each element, and the dtype of those numbers.
+PACKED_DTYPES = {"float4_e2m1_x2": "float4_e2m1"}
 
 LARGEST_BIGINT = 2**63 - 1
 
@@ -44,7 +45,7 @@ class TensorType(NamedTuple):
 
     @property
     def numbers_per_element(self) -> int:
-        return _NUMBERS_PER_ELEMENT.get(self.dtype or "", 1)
+        return 2 if self.dtype in PACKED_DTYPES else 1
 
     @property
     def bytes(self) -> int | None:

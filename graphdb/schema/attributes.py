@@ -19,6 +19,7 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "donated_bytes": Attribute("BIGINT", "What XLA allocates for parameters that results overwrite."),
         "allocated_bytes": Attribute("BIGINT", "All that XLA allocates for the module."),
         "resident_bytes": Attribute("BIGINT", "Inputs and stored tensors, if weights are among the inputs."),
+        "optimized": Attribute("BOOLEAN", "True if a runtime runs the graph as it is, else absent."),
         "bound": Attribute("JSON", "The sizes given: a number for each symbol, a list for each input."),
     },
     "node": {
@@ -38,6 +39,7 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "activation": Attribute("VARCHAR", "The kind of the activation that is fused into the op: Relu."),
         "layout": Attribute("VARCHAR", "Order of a conv's or pool's axes, unless channels come first."),
         "origins": Attribute("VARCHAR[]", "Names of the nodes that this one was compiled from."),
+        "domain": Attribute("VARCHAR", "The op's domain, unless it is the default one: com.microsoft."),
         "target": Attribute("VARCHAR", "The library routine that the op calls."),
         "replica_groups": Attribute("VARCHAR", "The devices of a collective, in groups: {{0,1},{2,3}}."),
         "group_size": Attribute("BIGINT", "Devices in each group of a collective."),
@@ -49,6 +51,7 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "strides": Attribute("BIGINT[]", "Strides in elements, where the dump prints them."),
         "layout": Attribute("VARCHAR", "The runtime's name for how it lies in memory: chw32, {0,1}."),
         "donated": Attribute("BOOLEAN", "True if a result may overwrite this input, else absent."),
+        "packed_dtype": Attribute("VARCHAR", "Type of the numbers that a weight packs into wider elements."),
         "sharding": Attribute("VARCHAR", "How the tensor is split among devices."),
     },
 }

@@ -81,7 +81,7 @@ def _macs_per_element(conv: Convolution, transposed: bool) -> int | None:
         return elements // channels if channels else 0
     attributes = conv.op.attributes or {}
     kernel, groups = attributes.get("kernel", []), attributes.get("groups", 0)
-    if not kernel or groups < 1 or Trait.CHANNELS_LAST in conv.op.entry.traits:
+    if not kernel or groups < 1:
         return None
     others = conv.result_channels(len(kernel)) if transposed else conv.operand_channels(len(kernel))
     return None if others is None else int(others // groups * prod(kernel))
@@ -122,6 +122,8 @@ def _matmul(analysis: Analysis, op: Op) -> int | None:
         return prod(result) * prod(left[axis] for axis in axes)
     if Trait.PACKS_WEIGHT in op.entry.traits:
         return _times(result, _count(setting(analysis, op, "rows")) or (left[-1] if left else None))
+    if left and len(left) == len(_shape(op.operand("other")) or ()) == len(result) - 1 == 2:
+        result = result[1:]  # a grouped matmul whose groups share out the inner size
     inner = _inner_size(op, result)
     packing = operand.type.numbers_per_element if operand else 1
     return None if inner is None else prod(result) * inner * packing

@@ -59,7 +59,7 @@ class Convolution:
 
     def _weight(self) -> Weight | None:
         shape = static(_shape(_weight_operand(self.op)))
-        if shape is None or self.layout.weight == "?" or Trait.CHANNELS_LAST in self.op.entry.traits:
+        if shape is None or self.layout.weight == "?":
             return None
         axes = "goi*" if self._has_groups_in_weight(len(shape)) else self.layout.weight
         named = sum(letter in "oig" for letter in axes)

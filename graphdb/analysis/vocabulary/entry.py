@@ -30,7 +30,6 @@ class Trait(StrEnum):
     ALSO_FORWARD = auto()  # a gradient kernel that the forward pass uses too
     GROUPS_IN_WEIGHT = auto()  # the weight's first axis counts the groups
     GROUPS_MAY_BE_IN_WEIGHT = auto()  # it does so if the weight has one axis more than the result
-    CHANNELS_LAST = auto()  # the weight is laid out kernel first
     PACKS_WEIGHT = auto()  # an element of the weight holds several numbers
     HOLDS_WEIGHTS = auto()  # calls a module whose weights the dump does not show
     UNCOSTED = auto()  # multiplies and accumulates, but not by the formula of its kind

@@ -100,13 +100,15 @@ def _find_key(dialect: Dialect, key: str, lender: Dialect | None = None) -> Entr
         if forward is None:
             return None
         kind = GRADIENT_KINDS.get(forward.kind) or GRADIENT_KINDS.get(FAMILY_OF[forward.kind], "Autograd")
-        return Entry(kind, frozenset({Trait.SEVERAL_RESULTS}))
+        return Entry(kind, frozenset({Trait.SEVERAL_RESULTS}), conventions=dialect.conventions)
     if plain_key := _without(dialect.naming.variant, key):
         plain = _find_key(dialect, plain_key, lender)
         # A variant has the same kind, but its operands may differ and it makes no view.
         if plain:
             traits = {Trait.SEVERAL_RESULTS, *(plain.traits & _KEPT_BY_VARIANTS)}
-            return Entry(plain.kind, frozenset(traits), activation=plain.activation)
+            return Entry(
+                plain.kind, frozenset(traits), conventions=dialect.conventions, activation=plain.activation
+            )
     return None
 
 

@@ -1,0 +1,133 @@
+"""Scopes and phases from the names that JAX gives its ops: `jit(step)/transpose(jvp(mlp))/dot_general`."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from graphdb.ir import MAX_DEPTH, Graph, Node, Phase, ScopeLevel, ScopePath
+
+_MARK = re.compile(r"[][(){}/;]")
+_JITTED = re.compile(r"(?:p?jit|pmap|xla_call|xla_pmap|xmap)\(.*\)")
+_TRANSFORMED = re.compile(r"(jvp|transpose|vmap|remat|checkpoint|custom_jvp|custom_vjp|named)\((.*)\)")
+_PHASE_OF_TRANSFORM: dict[str, Phase] = {"jvp": "forward", "transpose": "backward"}
+_TENSORFLOW_GRADIENTS = ("gradients/", "gradient_tape/")
+# The parts that JAX adds for its own control flow and calls.
+_CONTROL_FLOW = re.compile(
+    r"while|scan|cond|branch_\d+_fun|body_pred|(?:closed|core|custom_jvp|custom_vjp)_call(?:_jaxpr)?"
+    r"|checkpoint|remat2?|rematted_computation|shard_map|pjit"
+)
+_CALLED_FUNCTION = re.compile(r"pjit\[.* name=(\S+)")
+_LIBRARY = re.compile(r"[/\\](?:site|dist)-packages[/\\]|^<frozen ")
+_LONGEST_NAME = 4096
+
+
+class _Name(NamedTuple):
+    root: str  # the `jit(f)` that it starts with, if any
+    scope: ScopePath
+    phase: Phase | None
+
+
+class Caller(NamedTuple):
+    """The call that leads to a function. The names in the function are relative to the call's."""
+
+    root: str = ""  # of the outermost call. A name that starts with it is not relative.
+    scope: ScopePath = ()
+    phase: Phase | None = None
+    function: str | None = None  # the part that stands for this call in names that are not relative
+
+    def place(self, name: str) -> tuple[ScopePath, Phase | None]:
+        """The scope and phase of an op of the called function."""
+        # Older releases name a shared function's ops after the first call of it, whichever call this is.
+        if self.function and self.function in name:
+            name = name.partition(self.function)[2]
+        root, scope, phase = _parse(name)
+        if not self.root or root == self.root:
+            return scope, phase
+        return (self.scope + scope)[:MAX_DEPTH], _later(self.phase, phase)
+
+    def enter(self, name: str | None) -> "Caller":
+        """The caller for the body of a call that has this name."""
+        if not name:
+            return self
+        called = _CALLED_FUNCTION.search(name[:_LONGEST_NAME])
+        function = f"/jit({called[1]})/" if called else None
+        return Caller(self.root or _parse(name).root, *self.place(name), function)
+
+
+def _later(one: Phase | None, other: Phase | None) -> Phase | None:
+    return "backward" if "backward" in (one, other) else one or other
+
+
+@lru_cache(maxsize=16384)
+def _parse(name: str) -> _Name:
+    parts = _split(name[:_LONGEST_NAME])
+    root = parts[0] if _JITTED.fullmatch(parts[0]) else ""
+    if not _TRANSFORMED.fullmatch(parts[-1]):
+        parts.pop()  # the primitive
+    phase: Phase | None = "backward" if name.startswith(_TENSORFLOW_GRADIENTS) else None
+    levels, previous = [], ""
+    parts.reverse()
+    while parts:
+        part = parts.pop()
+        if transformed := _TRANSFORMED.fullmatch(part):
+            phase = _later(phase, _PHASE_OF_TRANSFORM.get(transformed[1]))
+            parts += reversed(_split(transformed[2]))
+            continue
+        is_loop_body = part == "body" and previous in ("while", "scan")
+        if part and not (is_loop_body or _JITTED.fullmatch(part) or _CONTROL_FLOW.fullmatch(part)):
+            levels.append(ScopeLevel(part))
+        previous = part
+    return _Name(root, tuple(levels), phase)
+
+
+def _split(name: str) -> list[str]:
+    """Split at the slashes outside brackets. Of the names of merged ops, `a;b`, take the first."""
+    parts, start, depth = [], 0, 0
+    for match in _MARK.finditer(name):
+        mark = match[0]
+        if mark in "([{":
+            depth += 1
+        elif mark in ")]}":
+            depth -= 1
+        elif depth <= 0:
+            parts.append(name[start : match.start()])
+            if mark == ";":
+                return parts
+            start = match.end()
+    return [*parts, name[start:]]
+
+
+def is_library(file: str) -> bool:
+    """Whether a frame of a stack trace lies in an installed package, and so is not the user's line."""
+    return _LIBRARY.search(file) is not None
+
+
+def mark_optimizer(graph: Graph, named: set[Node]) -> None:
+    """An op that follows the gradients, and whose name shows neither pass, belongs to the optimizer."""
+    _mark_optimizer(graph, named, set())
+
+
+def _mark_optimizer(graph: Graph, named: set[Node], late: set[Node]) -> bool:
+    """`late` gathers the nodes that make or follow gradients. Returns whether `graph` makes any."""
+    makes_gradients = False
+    for node in graph.nodes:
+        if node.phase:
+            if node.phase == "backward":
+                makes_gradients = True
+                late.add(node)
+            continue
+        bodies_make_gradients = [_mark_optimizer(body, named, late) for body in node.bodies]
+        if any(bodies_make_gradients):
+            makes_gradients = True
+            late.add(node)
+        elif late and _follows(node, late):
+            late.add(node)
+            if node in named:
+                node.phase = "optimizer"
+    return makes_gradients
+
+
+def _follows(node: Node, late: set[Node]) -> bool:
+    if node.inputs:
+        return any(use.value.producer in late for use in node.inputs)
+    return any(value.bound_to and value.bound_to.producer in late for value in node.outputs)

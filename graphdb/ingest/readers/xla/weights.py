@@ -1,0 +1,63 @@
+"""Telling weights from inputs. No dump declares them, but JAX names each argument by its path in a tree."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from graphdb.ir import DTYPE_BITS, Model, Node, Value
+
+_KEY = re.compile(r"""\[['"]([^'"]*+)['"]\]|([^][.'"]++)""")
+# In the name of an HLO parameter, an underscore stands for each bracket, quote and dot of the path.
+_FLATTENED = re.compile(r"(\w{0,100}?(?:params|weights))((?:__|_\d++_)[^.]*+)(?:\.\d++)*+")
+_WEIGHTS = re.compile(r"(?:^|_)(?:params|weights)$")
+# An optimizer's state, an average and a gradient are trees with the same keys as the weights.
+_MIRRORS_WEIGHTS = re.compile(r"(?:^|_)(?:opt|optimizer|mu|nu|trace|momentum|ema|grads?|updates?)(?:_|$)")
+_NOT_TRAINED = {"batch_stats", "cache", "intermediates"}
+
+
+def declare_weights(model: Model, arguments: Mapping[Node, str], constants: list[Value]) -> None:
+    """Make a weight of each argument below `params` or `weights`, or else record that some may be weights.
+
+    `arguments` has the inputs of the main graph with their names, and `constants` the values of the
+    constants that are not one number repeated.
+    """
+    paths = {
+        node: path
+        for node, name in arguments.items()
+        if _may_be_weight(node) and (path := _weight_path(name))
+    }
+    if not paths:
+        has_matrices = any(len(value.type.shape or ()) > 1 for value in constants)
+        model.weights_among_inputs = len(arguments) > 1 or not has_matrices
+        return
+    is_one_tree = len({root for root, _ in paths.values()}) == 1
+    names = {node: ".".join(keys if is_one_tree else (*root, *keys)) for node, (root, keys) in paths.items()}
+    times_used = Counter(names.values())
+    for node, name in names.items():
+        node.kind = "Parameter"
+        if name and times_used[name] == 1:
+            node.outputs[0].stored_as = name
+    for value in constants:
+        value.role = "constant"
+
+
+def _may_be_weight(node: Node) -> bool:
+    dtype = (node.outputs[0].type.dtype if len(node.outputs) == 1 else None) or "bool"
+    return "float" in dtype or "complex" in dtype or (dtype != "bool" and (DTYPE_BITS[dtype] or 0) <= 8)
+
+
+def _weight_path(name: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """The keys that lead to a tree of weights, and those within it."""
+    if flattened := _FLATTENED.fullmatch(name):
+        keys = [key.strip("_") for part in flattened.groups() for key in re.split("__++", part)]
+    else:
+        keys = [quoted or plain for quoted, plain in _KEY.findall(name)]
+    keys = [key for key in keys if key]
+    for index, key in enumerate(keys):
+        if _MIRRORS_WEIGHTS.search(key):
+            return None
+        if _WEIGHTS.search(key):
+            within = tuple(key for key in keys[index + 1 :] if key != "params")
+            is_tree = bool(within) or key == "params"  # a lone `weights` may weigh a loss
+            return (tuple(keys[: index + 1]), within) if is_tree and _NOT_TRAINED.isdisjoint(within) else None
+    return None

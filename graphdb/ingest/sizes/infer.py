@@ -5,6 +5,7 @@ from graphdb.ingest.sizes.folding import with_values
 from graphdb.ingest.sizes.formulas import Formula
 from graphdb.ingest.sizes.known import MOST_AXES, UNKNOWN, Call, CannotRun, Known, Untold
 from graphdb.ingest.sizes.rules import RULES
+from graphdb.ingest.sizes.rules.base import Rule
 from graphdb.ingest.sizes.standard import infer_by_schema
 from graphdb.ir import LARGEST_BIGINT
 
@@ -12,10 +13,13 @@ from graphdb.ir import LARGEST_BIGINT
 _MALFORMED = (Untold, LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 
 
-def infer(call: Call) -> list[Known] | None:
-    """One Known for each result, or None for an op that is not known. Raises CannotRun."""
+def infer(call: Call, rule: Rule | None = None) -> list[Known] | None:
+    """One Known for each result, or None for an op that is not known. Raises CannotRun.
+
+    `rule` is for an op that ONNX lacks.
+    """
     try:
-        results = RULES.get((call.domain, call.op), infer_by_schema)(call)
+        results = (rule or RULES.get((call.domain, call.op), infer_by_schema))(call)
     except _MALFORMED:
         results = []
     if results is None:

@@ -39,8 +39,8 @@ def fit(
     """Add up a model's weights, inputs and peak, at one size or at several.
 
     \b
-    graphdb fit examples/encoder-dynamic.onnx --dim batch=1 --dim sequence=128,512,2048
-    graphdb fit examples/encoder-dynamic.onnx --dim sequence=512 --budget 1GiB --largest batch
+    graphdb fit examples/transformer-dynamic.onnx --dim batch=1 --dim sequence=128,512,2048
+    graphdb fit examples/transformer-dynamic.onnx --dim sequence=512 --budget 1GiB --largest batch
     """
     dims, shapes = options.size_lists(dim, "--dim"), options.size_lists(shape, "--shape")
     if largest is not None and budget is None:

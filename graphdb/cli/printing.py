@@ -15,7 +15,7 @@ from typing import Any
 from graphdb.display import UNPRINTABLE, format_bytes, format_value, printable, printable_lines
 from graphdb.store.result import Result
 
-Row = Sequence[Any]
+Cells = Sequence[Any]  # of one row
 
 # Column widths come from this many rows, so that a large result starts to print at once.
 _ROWS_MEASURED = 2000
@@ -37,7 +37,7 @@ def print_result(result: Result, output: Output = Output.TABLE) -> int:
     """Print the rows and return how many there were."""
     count = 0
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[Cells]:
         nonlocal count
         for row in result:
             count += 1
@@ -51,14 +51,14 @@ def print_result(result: Result, output: Output = Output.TABLE) -> int:
     return count
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Row], byte_columns: Collection[str] = ()) -> None:
+def print_table(columns: Sequence[str], rows: Iterable[Cells], byte_columns: Collection[str] = ()) -> None:
     """Print aligned columns, numbers to the right. No cell is wrapped or cut, so that names can be copied."""
     rows = iter(rows)
     measured = list(islice(rows, _ROWS_MEASURED))
     formats = [_format_size if column in byte_columns else format_value for column in columns]
     numeric = [any(_is_number(row[index]) for row in measured) for index in range(len(columns))]
 
-    def cells(row: Row) -> list[str]:
+    def cells(row: Cells) -> list[str]:
         return [format_cell(value) for format_cell, value in zip(formats, row, strict=True)]
 
     header, body = [printable(column) for column in columns], [cells(row) for row in measured]
@@ -115,7 +115,7 @@ def _encodable(value: Any) -> Any:
     return value
 
 
-def _objects(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def _objects(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[str]:
     keys: list[str] = []
     for column in columns:  # SQL lets columns share a name, and an object would keep only the last
         key, copy = column, 1
@@ -126,7 +126,7 @@ def _objects(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     return (_json(dict(zip(keys, row, strict=True))) for row in rows)
 
 
-def _write_json(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_json(columns: Sequence[str], rows: Iterable[Cells]) -> None:
     separator = "["
     for text in _objects(columns, rows):
         sys.stdout.write(separator + text)
@@ -134,7 +134,7 @@ def _write_json(columns: Sequence[str], rows: Iterable[Row]) -> None:
     print("[]" if separator == "[" else "]")
 
 
-def _write_jsonl(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_jsonl(columns: Sequence[str], rows: Iterable[Cells]) -> None:
     sys.stdout.writelines(text + "\n" for text in _objects(columns, rows))
 
 
@@ -149,7 +149,7 @@ def _csv_cell(value: Any) -> str:
     return "'" + text if text.lstrip().startswith(_FORMULA_START) else text
 
 
-def _write_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_csv(columns: Sequence[str], rows: Iterable[Cells]) -> None:
     csv.writer(sys.stdout, lineterminator="\n").writerows(
         map(_csv_cell, row) for row in chain([columns], rows)
     )
@@ -159,12 +159,12 @@ def _markdown_cell(value: Any) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", format_value(value))
 
 
-def _write_markdown(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_markdown(columns: Sequence[str], rows: Iterable[Cells]) -> None:
     for row in chain([columns, ["---"] * len(columns)], rows):
         sys.stdout.write(f"| {' | '.join(map(_markdown_cell, row))} |\n")
 
 
-_WRITERS: dict[Output, Callable[[Sequence[str], Iterable[Row]], None]] = {
+_WRITERS: dict[Output, Callable[[Sequence[str], Iterable[Cells]], None]] = {
     Output.CSV: _write_csv,
     Output.JSON: _write_json,
     Output.JSONL: _write_jsonl,

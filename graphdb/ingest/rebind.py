@@ -69,14 +69,14 @@ def _stored(cursor: duckdb.DuckDBPyConnection, model_ids: Collection[int] | None
 def _rebind(cursor: duckdb.DuckDBPyConnection, model: Stored, asked: Binding) -> ModelRows | None:
     """None for a model of fixed sizes, if they are those that are asked for."""
     query = f"SELECT form FROM {WEIGHTLESS.name} WHERE model_id = ?"
-    kept = cursor.execute(query, [model["model_id"]]).fetchone()
+    kept = cursor.execute(query, [model["model_id"]]).fetchall()
     rebind = load_format(model["format"]).rebind
-    if kept is None or rebind is None:
+    if not kept or rebind is None:
         _check_fixed_shapes(cursor, model, asked)
         return None
     binding = _over(asked, from_record(json.loads(model["binding"] or "{}")))
     try:
-        graph = rebind(zlib.decompress(kept[0]), Source(binding=binding))
+        graph = rebind(zlib.decompress(kept[0][0]), Source(binding=binding))
         converted = convert_model(graph, model["source"], IngestOptions(vocabulary=model["vocabulary"]))
     except Exception as error:
         raise as_failure(error, model["name"]) from error

@@ -18,7 +18,9 @@ _CORE_ML = (
     "graphdb does not read Core ML models. Give it the torch.export program that was converted, as a .pt2"
 )
 _WEIGHTS = "this holds weights and no graph. Export the model to ONNX, or with torch.export"
+_BUFFER_TABLE = "this is one of XLA's buffer tables. Give the module beside it, or their folder"
 
+# By the end of the file's name.
 _ADVICE = {
     **dict.fromkeys((".pt", ".pth", ".ckpt", ".ptl", ".torchscript"), _PYTORCH),
     **dict.fromkeys((".pb", ".h5", ".keras"), _TENSORFLOW),
@@ -28,6 +30,8 @@ _ADVICE = {
     ".pte": "graphdb does not read ExecuTorch's binaries. Save print(edge.exported_program()) to a file",
     ".ort": "graphdb does not read ONNX Runtime's own format. Give it the .onnx file that was converted",
     ".mlirbc": "graphdb reads MLIR as text, not as bytecode. Print it with mlir-opt or stablehlo-opt",
+    **dict.fromkeys(("-buffer-assignment.txt", "-buffer-assignment-values.txt"), _BUFFER_TABLE),
+    **dict.fromkeys(("-live-range.txt", "-memory-usage-report.txt"), _BUFFER_TABLE),
     ".bin": "if these are the weights of an OpenVINO model, give the .xml file beside them",
 }
 
@@ -36,6 +40,7 @@ def why_no_dump(file: InputFile, wanted_format: str | None) -> str:
     if file.size == 0:
         return "no dump found: it is empty"
     path = file.path.with_suffix("") if file.path.suffix.lower() in COMPRESSION_SUFFIXES else file.path
-    if wanted_format is None and (advice := _ADVICE.get(path.suffix.lower())):
+    advice = next((advice for end, advice in _ADVICE.items() if path.name.lower().endswith(end)), None)
+    if advice and wanted_format is None:
         return f"no dump found: {advice}"
     return f"no dump found (looked for {wanted_format or ', '.join(format_entry_points())})"

@@ -32,16 +32,16 @@ _UNITS = {"": 1, "b": 1} | {
 # The most that the loops and branches within one step can hold: all their tensors at once. The peak has
 # the memory of calls already.
 _BODY_TENSORS = f"""
-    WITH RECURSIVE body (graph_id, step_id, is_left_out) AS (
-        SELECT graph_id, owner_id, is_loop_or_branch FROM bodies WHERE depth = 1
-        UNION ALL
-        SELECT b.graph_id, body.step_id, body.is_left_out OR b.is_loop_or_branch
-        FROM bodies b JOIN body ON b.owner_graph_id = body.graph_id
-    ), bodies AS (
+    WITH RECURSIVE nested AS (
         SELECT g.graph_id, g.owner_id, g.depth, n.graph_id AS owner_graph_id,
                n.kind IN ('If', 'Loop', 'Scan') AS is_loop_or_branch
         FROM graph g JOIN node n ON n.model_id = g.model_id AND n.node_id = g.owner_id
         WHERE g.model_id = $model AND n.kind <> 'Fusion'
+    ), body (graph_id, step_id, is_left_out) AS (
+        SELECT graph_id, owner_id, is_loop_or_branch FROM nested WHERE depth = 1
+        UNION ALL
+        SELECT g.graph_id, body.step_id, body.is_left_out OR g.is_loop_or_branch
+        FROM nested g JOIN body ON g.owner_graph_id = body.graph_id
     )
     SELECT coalesce(sum(t.bytes), 0), count(*) - count(t.bytes) FROM tensor t JOIN body USING (graph_id)
     WHERE t.model_id = $model AND is_left_out AND {TAKES_MEMORY}
@@ -149,7 +149,7 @@ def _largest(
         else:
             high, stopped_by = size, tried
     if isinstance(stopped_by, DumpError):
-        best.caveats.append(f"The model does not run at {name}={high}: {stopped_by.cause}.")
+        best.caveats.append(f"The model does not run at {name}={high}: {stopped_by.cause.rstrip('.')}.")
     elif stopped_by is not None and stopped_by.fits(budget) is None:
         best.caveats.append(f"It cannot be told whether {name}={high} fits too.")
     return best

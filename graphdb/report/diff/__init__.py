@@ -65,7 +65,7 @@ def diff(old: Subject, new: Subject, vocabulary_of: Callable[[str], Path | None]
 def compare(
     before: Sequence[Node], after: Sequence[Node], *, same_format: bool, find_op: FindOp | None = None
 ) -> list[Change]:
-    """Match by structure, and then by names if most are shared. The shorter answer wins, and names on a tie."""
+    """Match by structure, and then by names if most are shared. The shorter answer wins; on a tie, names."""
     old, new = (items_of(nodes, same_format=same_format, find_op=find_op) for nodes in (before, after))
     sides = prepare(old, new)
     shared_names = {v.item.node.name for v in sides[0]} & {v.item.node.name for v in sides[1]}

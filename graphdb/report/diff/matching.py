@@ -128,7 +128,7 @@ class _Matcher:
         return bool(conflicting)
 
     def _place(self, vertex: Vertex) -> Hashable:
-        """The paired neighbours, if they are on both sides of the vertex. They pair an op with its replacement."""
+        """The paired neighbours, if there are some on both sides. They pair an op with its replacement."""
         place = []
         for neighbours in vertex.around:
             paired = [other for _, other in neighbours if other in self.partner]

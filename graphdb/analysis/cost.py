@@ -196,6 +196,14 @@ def _attention(analysis: Analysis, op: Op) -> int | None:
     return (prod(query) + prod(result)) * (key[-2] + past[-2])
 
 
+def _attention_gradient(analysis: Analysis, op: Op) -> int | None:
+    """Three products have the query's size, since the scores are made again, and two the result's."""
+    query, key, gradient = (_shape(op.operand(name)) for name in ("query", "key", "gradient"))
+    if not (query and key and gradient) or len(key) != len(query) or len(key) < 2:
+        return None
+    return (3 * prod(query) + 2 * prod(gradient)) * key[-2]
+
+
 def _projecting_attention(analysis: Analysis, op: Op, result: Sizes, past_keys: int) -> int | None:
     """One weight makes query, key and value from an input of (batch, sequence, channels)."""
     operand, weight = _shape(op.operand("input")), _shape(op.operand("weight"))
@@ -241,6 +249,7 @@ _FORMULAS: dict[str, Callable[[Analysis, Op], int | None]] = {
     "MatMul": _matmul,
     "Einsum": _einsum,
     "Attention": _attention,
+    "AttentionGrad": _attention_gradient,
     "MoE": _mixture,
     "RNN": _recurrent,
     "LSTM": _recurrent,

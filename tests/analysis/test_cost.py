@@ -96,6 +96,12 @@ def test_fused_attention(op, operands, literals, macs):
     assert one_op(op, operands, (1, 5, 8), ATTENTION, literals=literals).macs == macs
 
 
+def test_the_gradient_of_an_attention_has_five_products():
+    ops = "kinds.AttentionGrad = 'back'\nsignatures.back = 'gradient query key value'"
+    op = one_op("back", [(2, 5, 6), (2, 5, 4), (2, 7, 4), (2, 7, 6)], (2, 5, 4), ops)
+    assert op.macs == 3 * (2 * 5 * 7 * 4) + 2 * (2 * 5 * 7 * 6)
+
+
 def test_a_mixture_of_packed_experts():
     graph = Builder()
     weights = [graph.stored(shape, "uint8") for shape in ((4, 16, 4), (4, 8, 8))]

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.analysis.building import Builder
 
@@ -48,6 +50,24 @@ def test_a_call_has_the_peak_of_its_ops_written_out(wrap, peak):
     graph = Builder()
     graph.output(wrap(graph, exp(graph, graph.input((1, 10)))))
     assert graph.analyse().totals.peak_bytes == peak
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 50)), min_size=1, max_size=12))
+def test_wrapping_a_model_in_calls_changes_neither_peak_nor_lifetimes(layers):
+    def model(graph, x):
+        values = [x]
+        for skip, size in layers:
+            values.append(graph.add("Add", [values[-1], values[skip % len(values)]], (size, 2)))
+        return values[-1]
+
+    flat, wrapped = Builder(), Builder()
+    flat.output(model(flat, flat.input((1, 2))))
+    wrapped.output(
+        wrapped.call("Call", [wrapped.input((1, 2))], lambda body, x: body.call("Call", [x], model))
+    )
+    before, after = flat.analyse(), wrapped.analyse()
+    assert after.totals.peak_bytes == before.totals.peak_bytes
+    assert lifetimes(after, "Add") == lifetimes(before, "Add")
 
 
 def test_an_operand_is_freed_within_nested_calls():

@@ -16,13 +16,16 @@ pytestmark = needs_corpus
     [
         ["check_corpus.py"],
         ["check_corpus.py", "files", "--only", "^large", "--skip", ""],
+        ["check_corpus.py", "--corpus", "corpus-faults"],
+        ["check_sizes.py", "sizes"],
         ["check_language.py", "--at-least", "1187"],
     ],
     ids=" ".join,
 )
+@pytest.mark.timeout(900)
 def test_the_checker_passes(command):
     run = subprocess.run(
-        [sys.executable, SHARED / "tools" / command[0], *command[1:]], capture_output=True, text=True
+        [sys.executable, SHARED / "tools" / command[0], *command[1:]], capture_output=True, text=True, cwd=SHARED
     )
     assert run.returncode == 0, run.stdout + run.stderr
 

@@ -42,7 +42,7 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/reports.md", "docs/saved-queries.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/reports.md", "docs/saved-queries.md", "docs/sizes.md"])
 def test_the_commands_of_a_page_print_what_is_shown(checkout, examples_file, name):
     if name != "README.md":
         shutil.copyfile(examples_file, "graphs.duckdb")

@@ -101,7 +101,9 @@ class _Tracer:
         family = FAMILY_OF[op.kind]
         if family in ("Boundary", "Stored"):
             op.computes = False
-        elif op.node.takes_step or (Trait.IN_PLACE in op.entry.traits and self.first_operand(op)):
+        elif op.node.takes_step is not None:
+            op.computes = op.node.takes_step
+        elif Trait.IN_PLACE in op.entry.traits and self.first_operand(op):
             op.computes = True
         elif not op.computes and family not in _NEED_NO_TENSOR:
             if op.node.outputs:

@@ -99,7 +99,7 @@ class Node:
     domain: str | None = None  # the library that `op` belongs to, where the dump names it apart
     calls_module: bool = False  # `op` is a module's class, and the module may hold weights that are not shown
     target: str | None = None  # the library routine that `op` calls, which is looked up before `op`
-    takes_step: bool = False  # it runs even if it makes no tensor, as a send does
+    takes_step: bool | None = None  # only where its results would mislead: a send makes no tensor, yet runs
     attrs: dict[str, Any] | None = None  # keys of schema.attributes that the dump states outright
     # What the dump tells in a form that no vocabulary could read, under our names for settings, which
     # docs/vocabulary.md lists. These come before `raw` and `literals`, and are not stored. None is unknown.

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphdb.ir import Sort
 from tests.analysis.building import Builder
 
 
@@ -121,6 +122,13 @@ def test_the_bytes_of_weights_and_inputs_are_whole_or_unknown(batch, scale, fact
     graph.output(graph.add("MatMul", [graph.input((batch, 4)), weight], (batch, 4)))
     totals = graph.analyse(**facts).totals
     assert (totals.weight_bytes, totals.input_bytes, totals.resident_bytes) == expected
+
+
+def test_a_reader_can_say_which_ops_take_a_step():
+    graph = Builder()
+    joined = graph.add("Concat", [graph.input((2, 2))], (2, 2), takes_step=False)
+    graph.add("send", [joined], None, takes_step=True).sort = Sort.PLAIN
+    assert [op.node.op for op in graph.analyse().blocks[0].steps] == ["send"]
 
 
 def test_a_weight_in_a_codebook_is_its_codes():

@@ -61,7 +61,7 @@ def parse_own_ops(text: str, file_name: str, format_files: Iterable[Path] = ()) 
         if not any(_knows(dialect, op.name) for dialect in installed):
             listed = (other for dialect in (own_ops, *installed) for other in dialect.ops.values())
             hint = did_you_mean(op.name, (other.name for other in listed if other.kind))
-            cause = f"'{op.name}' has no kind.{hint or ' List it under [kinds] too.'}"
+            cause = f"'{op.name}' has no kind.{hint} An op of your own must stand under [kinds] too."
             raise parser.mistake((*op.place, op.name), cause)
     return own_ops
 

@@ -41,4 +41,4 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
     return Found(DumpReader(lines).read(), lines.end)
 
 
-FORMAT = Format("torchscript", version=1, readers=[TextReader(_START, _read)], vocabulary=built_in("torch"))
+FORMAT = Format("torchscript", version=2, readers=[TextReader(_START, _read)], vocabulary=built_in("torch"))

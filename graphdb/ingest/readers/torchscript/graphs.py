@@ -17,6 +17,8 @@ from graphdb.ingest.readers.scanning import (
 from graphdb.ingest.readers.torchscript import syntax
 from graphdb.ingest.readers.torchscript.attributes import fill_constant, parse_attributes, parse_value
 from graphdb.ingest.readers.torchscript.modules import ModuleTree, name_frozen_tensor
+from graphdb.ingest.readers.torchscript.overloads import ENDS_IN_MEMORY_FORMAT, memory_settings
+from graphdb.ingest.readers.torchscript.profiles import follow_specialised_code, read_profile
 from graphdb.ingest.readers.torchscript.types import parse_type
 from graphdb.ir import UNKNOWN_TYPE, Graph, Model, Node, Order, Sort, Use, Value
 
@@ -64,6 +66,7 @@ class DumpReader:
         for calls in waiting:
             self._warn_of_missing(calls)
         self.modules.fill_scopes()
+        follow_specialised_code(self.model.graph)
         return self.model
 
     def _next_subgraph(self, waiting: list[dict[str, _Call]]) -> re.Match[str] | None:
@@ -221,6 +224,10 @@ class _GraphReader:
             value.sort, value.type = Sort.PLAIN, UNKNOWN_TYPE
         elif node.op == "prim::GetAttr":
             self.modules.look_up(node, type_text)
+        elif node.op == "prim::profile":
+            read_profile(node)
+        elif node.op in ENDS_IN_MEMORY_FORMAT:
+            node.settings = memory_settings(node)
 
     def _read_trailer(self, node: Node, trailer: str) -> None:
         if parts := syntax.parse_trailer(trailer):

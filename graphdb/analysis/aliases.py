@@ -1,135 +1,138 @@
 """Finding the tensors that own no memory: views, in-place results and repeats of a stored tensor."""
 
+from functools import cached_property
+
 from graphdb.analysis.objects import Analysis, Op, Tensor
-from graphdb.analysis.settings import setting
-from graphdb.analysis.strides import (
-    Sizes,
-    dense_strides,
-    is_contiguous,
-    reshaped_strides,
-    static,
-    view_strides,
-)
+from graphdb.analysis.settings import is_passed, setting
+from graphdb.analysis.striding import Striding, wants_channels_last
 from graphdb.analysis.vocabulary import Trait
-
-# Views of these kinds may leave gaps or change the order of elements.
-_SCATTERS = {"Transpose", "Slice", "Split", "Expand", "Diagonal", "Complex"}
-# New tensors of these families and kinds are laid out like their operand.
-_KEEPS_LAYOUT = {"Elementwise", "Activation", "Conversion", "Attention"}
-
-# The strides of each tensor that is not contiguous; None if they cannot be told.
-_Layouts = dict[Tensor, Sizes | None]
 
 
 def find_aliases(analysis: Analysis) -> None:
     """Fill `Tensor.alias_of`, always with the owner itself, and give each alias its owner's role."""
-    stored: dict[str, Tensor] = {}
-    layouts: _Layouts = {}
-    for op in analysis.ops:
-        in_place = op.computes and _writes_operand(analysis, op)
-        if in_place:
-            op.attributes = (op.attributes or {}) | {"in_place": True}
-        for tensor in op.results:
-            value = tensor.value
-            if value.alias_of:
-                source = analysis.tensor_of.get(value.alias_of)
-            elif value.stored_as and op.family == "Stored":
-                source = stored.setdefault(value.stored_as, tensor)
-            elif op.operands and not analysis.model.states_aliases:
-                source = _shared_operand(analysis, op, tensor, layouts, in_place)
-            else:
-                source = None
-            if source and source.owner is not tensor and (source.op.id <= op.id or op.family == "Stored"):
-                tensor.alias_of = source.owner
-                tensor.role = source.owner.role
-            if tensor.type.strides or layouts or (source and op.kind in _SCATTERS):
-                _record_layout(op, tensor, source, layouts)
+    finder = AliasFinder(analysis)
+    finder.run()
+    if finder.doubtful:
+        first = finder.doubtful[0].node
+        message = (
+            f"The dump does not show whether {len(finder.doubtful):,} of its ops copy their operand or return"
+            " its memory. They count as copies, so the memory needed may be less. This is the first."
+        )
+        analysis.model.inform(first.line, "assumed-copy", message)
 
 
-def _writes_operand(analysis: Analysis, op: Op) -> bool:
-    if not op.operands or analysis.model.states_aliases:
-        return False
-    if Trait.IN_PLACE in op.entry.traits or op.operands[-1].name == "out":
-        return True
-    return bool(op.node.literals) and setting(analysis, op, "inplace") is True
+class AliasFinder:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.striding = Striding(analysis)
+        self.doubtful: list[Op] = []  # may return their operand, and count as copies
+        self._stored: dict[str, Tensor] = {}
+        self._asserted_devices: dict[Tensor, str] = {}
 
+    def run(self) -> None:
+        follows_ops = not self.analysis.model.states_aliases
+        for op in self.analysis.ops:
+            shared = self._shared_operands(op) if follows_ops and op.operands else {}
+            sources = [self._stated_source(tensor) or shared.get(tensor.port) for tensor in op.results]
+            for tensor, source in zip(op.results, sources, strict=True):
+                if source and source.owner is not tensor and (source.op.id <= op.id or op.family == "Stored"):
+                    tensor.alias_of = source.owner
+                    tensor.role = source.owner.role
+            if follows_ops:
+                self.striding.follow(op, sources)
 
-def _shared_operand(
-    analysis: Analysis, op: Op, result: Tensor, layouts: _Layouts, in_place: bool
-) -> Tensor | None:
-    """The operand whose memory `result` uses, if any."""
-    traits = op.entry.traits
-    if op.operands[-1].name == "out":
-        return op.operands[-1].tensor
-    if not traits and not in_place:
+    def _stated_source(self, tensor: Tensor) -> Tensor | None:
+        value = tensor.value
+        if value.alias_of:
+            return self.analysis.tensor_of.get(value.alias_of)
+        if value.stored_as and tensor.op.family == "Stored":
+            first = self._stored.setdefault(value.stored_as, tensor)
+            return None if first is tensor else first
         return None
-    first = op.operands[0]
-    if first.position is not None:  # an op on a list of tensors: each result is the item at its place
-        items = (
-            flow.tensor for flow in op.operands if flow.port == first.port and flow.position == result.port
-        )
-        return next(items, None) if in_place else None
-    if first.port is None and len(op.operands) > 1:
-        first = next((flow for flow in op.operands if flow.tensor.role == "activation"), first)
-    shares = in_place or Trait.VIEW in traits or _returns_operand(analysis, op, first.tensor, result, layouts)
-    return first.tensor if shares else None
+
+    def _shared_operands(self, op: Op) -> dict[int, Tensor]:
+        """By the port of a result, the operand whose memory it uses."""
+        traits, first = op.entry.traits, op.operands[0]
+        outputs = _outputs(op)
+        in_place = Trait.IN_PLACE in traits or self._is_told_in_place(op)
+        if op.computes and (outputs or in_place):
+            op.attributes = (op.attributes or {}) | {"in_place": True}
+        if outputs:
+            return dict(enumerate(outputs))
+        if op.kind == "Guard" and isinstance(device := setting(self.analysis, op, "device"), str):
+            self._asserted_devices[first.tensor] = device
+        if not op.results or not (traits or in_place):
+            return {}
+        if first.position is not None and (in_place or Trait.VIEW_OF_EACH in traits):
+            # An op on a list of tensors: each result is the item at its place.
+            return {flow.position or 0: flow.tensor for flow in op.operands if flow.port == first.port}
+        if Trait.VIEW_OF_EACH in traits:
+            return {flow.port or 0: flow.tensor for flow in op.operands}
+        if first.port is None and len(op.operands) > 1:
+            first = next((flow for flow in op.operands if flow.tensor.role == "activation"), first)
+        if in_place or Trait.VIEW in traits:
+            return {tensor.port: first.tensor for tensor in op.results}
+        returns_operand = self._returns_operand(op, first.tensor, op.results[0])
+        if returns_operand is None and op.computes:
+            self.doubtful.append(op)
+        return {op.results[0].port: first.tensor} if returns_operand else {}
+
+    def _is_told_in_place(self, op: Op) -> bool:
+        has_settings = op.node.literals or op.node.calls_module
+        return bool(has_settings) and setting(self.analysis, op, "inplace") is True
+
+    def _returns_operand(self, op: Op, source: Tensor, result: Tensor) -> bool | None:
+        """For the ops that only sometimes do. None if the dump does not tell."""
+        traits = op.entry.traits
+        if Trait.SELF_UNLESS_TRAINING in traits:
+            training, rate = (setting(self.analysis, op, name) for name in ("training", "rate"))
+            if training in (False, 0) or rate == 0:
+                return True
+            return None if training is None else False
+        if Trait.SELF_IF_SAME_TYPE in traits:
+            return self._casts_to_itself(op, source, result)
+        if Trait.SELF_IF_CONTIGUOUS in traits:
+            return self.striding.is_contiguous(source, bool(wants_channels_last(self.analysis, op)))
+        if Trait.VIEW_IF_STRIDES_ALLOW in traits:
+            return self.striding.allows_view(source, result)
+        if Trait.MAY_BE_VIEW in traits and len(op.operands) == 1:
+            return None
+        return False
+
+    def _casts_to_itself(self, op: Op, source: Tensor, result: Tensor) -> bool | None:
+        old, new = source.type.dtype, result.type.dtype
+        conditions = [old == new if old and new else None, self._stays_on_device(op, source, result)]
+        if is_passed(self.analysis, op, "copy"):
+            copy = setting(self.analysis, op, "copy")
+            conditions.append(None if copy is None else not copy)
+        if (wanted := wants_channels_last(self.analysis, op)) is not None:
+            present = self.striding.has_channels_last(source)
+            conditions.append(None if present is None else present == wanted)
+        if False in conditions:
+            return False
+        return None if None in conditions else True
+
+    def _stays_on_device(self, op: Op, source: Tensor, result: Tensor) -> bool | None:
+        old = source.type.device or self._asserted_devices.get(source)
+        named = setting(self.analysis, op, "device")
+        new = result.type.device or named
+        if old and isinstance(new, str):
+            return old.removesuffix(":0") == new.removesuffix(":0")
+        return None if _names_accelerator(op) or (named and self._uses_accelerator) else True
+
+    @cached_property
+    def _uses_accelerator(self) -> bool:
+        return any(_names_accelerator(op) for op in self.analysis.ops)
 
 
-def _returns_operand(analysis: Analysis, op: Op, source: Tensor, result: Tensor, layouts: _Layouts) -> bool:
-    traits = op.entry.traits
-    if Trait.SELF_UNLESS_TRAINING in traits:
-        return setting(analysis, op, "training") in (False, 0) or setting(analysis, op, "rate") == 0
-    if Trait.SELF_IF_SAME_TYPE in traits:
-        old, new = source.type, result.type
-        moves = old.device != new.device if old.device and new.device else _names_device(op)
-        return (
-            old.dtype is not None
-            and old.dtype == new.dtype
-            and not moves
-            and not setting(analysis, op, "copy")
-        )
-    if Trait.SELF_IF_CONTIGUOUS in traits:
-        return source not in layouts
-    if Trait.VIEW_IF_STRIDES_ALLOW in traits:
-        if source not in layouts:
-            return True
-        shape, strides, new_shape = static(source.type.shape), layouts[source], static(result.type.shape)
-        return bool(shape and strides and new_shape and reshaped_strides(shape, strides, new_shape))
-    return False
+def _outputs(op: Op) -> list[Tensor]:
+    """The tensors that `op` is given to write its results into, in order."""
+    if Trait.NAMED_OUTPUTS in op.entry.traits:
+        return [flow.tensor for flow in op.operands if flow.port is None]
+    spellings = op.entry.conventions.spellings.get("out", ())
+    return [flow.tensor for flow in op.operands if flow.name == "out" or flow.name in spellings]
 
 
-def _names_device(op: Op) -> bool:
-    """Whether a cast between tensors of unknown devices may be a move from one to another."""
+def _names_accelerator(op: Op) -> bool:
     printed = f"{op.node.op} {op.node.literals}"
     return any(device in printed for device in op.entry.conventions.devices)
-
-
-def _record_layout(op: Op, tensor: Tensor, source: Tensor | None, layouts: _Layouts) -> None:
-    shape, strides = static(tensor.type.shape), static(tensor.type.strides)
-    if strides is None or shape is None or len(strides) != len(shape):
-        if source and (source in layouts or op.kind in _SCATTERS):
-            strides = _strides_of_view(op, tensor, source, layouts)
-        elif source or not (strides := _kept_strides(op, shape, layouts)):
-            return
-    if shape is None or strides is None or len(strides) != len(shape):
-        layouts[tensor] = None
-    elif not is_contiguous(shape, strides):
-        layouts[tensor] = strides
-
-
-def _strides_of_view(op: Op, view: Tensor, source: Tensor, layouts: _Layouts) -> Sizes | None:
-    shape = static(source.type.shape)
-    if shape is None:
-        return None
-    strides = layouts[source] if source in layouts else dense_strides(shape)
-    return None if strides is None else view_strides(op, shape, strides, view)
-
-
-def _kept_strides(op: Op, shape: Sizes | None, layouts: _Layouts) -> Sizes | None:
-    if op.family not in _KEEPS_LAYOUT and op.kind not in _KEEPS_LAYOUT:
-        return None
-    operand = next((flow.tensor for flow in op.operands if flow.tensor.type.shape == shape), None)
-    strides = layouts.get(operand) if operand else None
-    if shape is None or strides is None or 0 in strides:
-        return None
-    return dense_strides(shape, sorted(range(len(shape)), key=lambda axis: -strides[axis]))

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from graphdb.database import Database, connect
-from graphdb.errors import DatabaseError, DumpError, Error, QueryError
+from graphdb.errors import DatabaseError, DumpError, Error, IncompleteError, QueryError
 from graphdb.store.result import Result
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "DumpWarning",
     "Error",
     "ExportSummary",
+    "IncompleteError",
     "IngestSummary",
     "Memory",
     "Overview",

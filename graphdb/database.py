@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from graphdb.errors import Error
+from graphdb.errors import Error, IncompleteError
 from graphdb.store.result import Result
 from graphdb.store.selection import select_models
 from graphdb.store.store import Store
@@ -114,18 +114,21 @@ class Database:
         timeout: float | None = None,
         dims: Dims = None,
         shapes: Shapes = None,
+        strict: bool = False,
     ) -> Result:
         """Answer a query, over all models or those that match a glob in `models` and have all `tags`.
 
         Here and below, `dims` and `shapes` ask dynamic models at those sizes, and change nothing stored.
+        With `strict`, an answer that would have warnings raises `IncompleteError`.
         """
         from graphdb.query.run import run_query
 
         if dims or shapes:
-            return self._at(dims, shapes, models, tags).query(text, params, timeout=timeout)
+            return self._at(dims, shapes, models, tags).query(text, params, timeout=timeout, strict=strict)
         cursor = self._store.cursor()
         model_ids = select_models(cursor, _globs(models), tags)
-        return run_query(cursor, text, params or {}, model_ids, timeout, self._store.memo(cursor))
+        result = run_query(cursor, text, params or {}, model_ids, timeout, self._store.memo(cursor))
+        return _checked(result, strict)
 
     def explain(
         self,
@@ -154,15 +157,16 @@ class Database:
         timeout: float | None = None,
         dims: Dims = None,
         shapes: Shapes = None,
+        strict: bool = False,
     ) -> Result:
         """Answer a saved query: one of `saved_queries()`, or a file of your own."""
         from graphdb.query.saved import find_query
 
         saved = find_query(os.fspath(name)) if isinstance(name, str | os.PathLike) else name
         if dims or shapes:
-            return self._at(dims, shapes, models, tags).run(saved, params, timeout=timeout)
+            return self._at(dims, shapes, models, tags).run(saved, params, timeout=timeout, strict=strict)
         ask = partial(self.query, models=models, tags=tags, timeout=timeout)
-        return ask(saved.text, saved.checked(params or {}, ask))
+        return ask(saved.text, saved.checked(params or {}, ask), strict=strict)
 
     def saved_queries(self) -> Result:
         """The queries that come with graphdb, with their parameters."""
@@ -185,13 +189,19 @@ class Database:
         timeout: float | None = None,
         dims: Dims = None,
         shapes: Shapes = None,
+        strict: bool = False,
     ) -> Result:
         """Answer one read-only SQL statement."""
+        from graphdb.completeness.user_sql import sql_warnings
+        from graphdb.store.memo import Lookups
         from graphdb.store.user_sql import run_sql
 
         if dims or shapes:
-            return self._at(dims, shapes).sql(text, params, timeout=timeout)
-        return run_sql(self._store, text, params, timeout)
+            return self._at(dims, shapes).sql(text, params, timeout=timeout, strict=strict)
+        result = run_sql(self._store, text, params, timeout)
+        with self._store.cursor() as cursor:
+            result.warnings += sql_warnings(Lookups(cursor, self._store.memo(cursor)), text, params, timeout)
+        return _checked(result, strict)
 
     def models(
         self,
@@ -333,6 +343,12 @@ class Database:
         located = locate_all(self._store, _many(models), checked_binding(dims, shapes))
         with ExitStack() as stack:
             yield [stack.enter_context(subject_of(*model)) for model in located]
+
+
+def _checked(result: Result, strict: bool) -> Result:
+    if strict and result.warnings:
+        raise IncompleteError(result.warnings)
+    return result
 
 
 def _globs(models: Globs) -> tuple[str, ...]:

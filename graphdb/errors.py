@@ -44,6 +44,15 @@ class QueryError(Error):
         return place + self.cause + ("" if self.excerpt is None else f"\n{self.excerpt}")
 
 
+class IncompleteError(QueryError):
+    """With `strict=True`, an answer had `warnings`: it could not see all that it needed, or never matches."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        super().__init__("\n".join(warnings))
+        self.args = (warnings,)
+        self.warnings = warnings
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Return ` Did you mean 'x'?` for the known word nearest to `word`, or nothing if none is near."""
     from difflib import get_close_matches

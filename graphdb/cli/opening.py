@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from graphdb.cli.options import NO_SIZES, Sizes
 from graphdb.cli.printing import say
 from graphdb.database import Database, connect
 from graphdb.display import counted
@@ -19,9 +20,16 @@ def existing_database(path: Path) -> Database:
     return connect(path)
 
 
+def still_to_bind(dumps: Sequence[str] | None, sizes: Sizes) -> Sizes:
+    """The sizes to ask at. Dumps have been read at them already."""
+    return NO_SIZES if dumps else sizes
+
+
 @contextmanager
-def database_or_dumps(path: Path, dumps: Sequence[str] | None) -> Iterator[Database]:
-    """A temporary database of `dumps` if there are any, else the database at `path`.
+def database_or_dumps(
+    path: Path, dumps: Sequence[str] | None, sizes: Sizes | None = None
+) -> Iterator[Database]:
+    """A temporary database of `dumps` at `sizes` if there are any, else the database at `path`.
 
     If only some of the dumps load, the command answers from those, and then fails.
     """
@@ -30,7 +38,7 @@ def database_or_dumps(path: Path, dumps: Sequence[str] | None) -> Iterator[Datab
             yield db
         return
     with connect() as db:
-        summary = db.ingest(dumps)
+        summary = db.ingest(dumps, **(sizes or NO_SIZES))
         for failure in summary.failures:
             say(f"error: {failure}")
         if not summary.added:

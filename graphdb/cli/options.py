@@ -31,6 +31,7 @@ Timeout = Annotated[
 ]
 Explain = Annotated[bool, typer.Option("--explain", help="Print the SQL in place of running it.")]
 ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with status 1 if there are any rows.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 3 if the answer has a warning.")]
 Dims = Annotated[
     list[str] | None,
     typer.Option("--dim", metavar="NAME=N", help="The size of a dynamic dimension. Can be repeated."),
@@ -62,6 +63,9 @@ class Sizes(TypedDict):
 
     dims: dict[str, int]
     shapes: dict[str, list[int]]
+
+
+NO_SIZES = Sizes(dims={}, shapes={})
 
 
 def sizes(dims: Sequence[str] | None, shapes: Sequence[str] | None) -> Sizes:

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from graphdb.cli import options
-from graphdb.cli.opening import database_or_dumps
-from graphdb.cli.printing import Output, print_result
+from graphdb.cli.answers import print_answer
+from graphdb.cli.opening import database_or_dumps, still_to_bind
+from graphdb.cli.printing import Output
 from graphdb.display import printable_lines
 
 Text = Annotated[str | None, typer.Argument(metavar="TEXT", help="The text, or - for standard input.")]
@@ -22,6 +23,7 @@ def query(
     explain: options.Explain = False,
     timeout: options.Timeout = None,
     exit_code: options.ExitCode = False,
+    strict: options.Strict = False,
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
@@ -35,14 +37,14 @@ def query(
     statement, paths = options.text_and_paths(text, paths, file)
     params, tags = options.parameters(param), options.key_values(tag, "--tag")
     sizes = options.sizes(dim, shape)
-    with database_or_dumps(db, paths) as database:
+    with database_or_dumps(db, paths, sizes) as database:
+        sizes = still_to_bind(paths, sizes)
         if explain:
             print(printable_lines(database.explain(statement, params, models=model or None, tags=tags)))
             return
         result = database.query(statement, params, models=model or None, tags=tags, timeout=timeout, **sizes)
-        found = print_result(result, output)
-    if found and exit_code:
-        raise typer.Exit(1)
+        answer = print_answer(result, output)
+    answer.exit(exit_code=exit_code, strict=strict)
 
 
 def sql(
@@ -51,6 +53,8 @@ def sql(
     file: options.TextFile = None,
     param: options.Params = None,
     timeout: options.Timeout = None,
+    exit_code: options.ExitCode = False,
+    strict: options.Strict = False,
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
@@ -63,6 +67,8 @@ def sql(
     """
     statement, paths = options.text_and_paths(text, paths, file)
     sizes = options.sizes(dim, shape)
-    with database_or_dumps(db, paths) as database:
+    with database_or_dumps(db, paths, sizes) as database:
+        sizes = still_to_bind(paths, sizes)
         result = database.sql(statement, options.parameters(param) or None, timeout=timeout, **sizes)
-        print_result(result, output)
+        answer = print_answer(result, output)
+    answer.exit(exit_code=exit_code, strict=strict)

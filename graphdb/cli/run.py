@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from graphdb.cli import options
-from graphdb.cli.opening import database_or_dumps
+from graphdb.cli.answers import print_answer
+from graphdb.cli.opening import database_or_dumps, still_to_bind
 from graphdb.cli.printing import Output, print_result
 from graphdb.database import connect
 from graphdb.display import printable_lines
@@ -24,6 +25,7 @@ def run(
     explain: options.Explain = False,
     timeout: options.Timeout = None,
     exit_code: options.ExitCode = False,
+    strict: options.Strict = False,
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
@@ -44,11 +46,11 @@ def run(
         return
     params = saved.arguments(options.parameters(param, saved.verbatim))  # before any dump is read
     tags, sizes = options.key_values(tag, "--tag"), options.sizes(dim, shape)
-    with database_or_dumps(db, paths) as database:
+    with database_or_dumps(db, paths, sizes) as database:
+        sizes = still_to_bind(paths, sizes)
         if explain:
             print(printable_lines(database.explain(saved, params, models=model or None, tags=tags)))
             return
         result = database.run(saved, params, models=model or None, tags=tags, timeout=timeout, **sizes)
-        found = print_result(result, output)
-    if found and exit_code:
-        raise typer.Exit(1)
+        answer = print_answer(result, output)
+    answer.exit(exit_code=exit_code, strict=strict)

@@ -9,7 +9,8 @@ from typing import Any
 import typer
 
 from graphdb.cli import options
-from graphdb.cli.printing import Output, print_result, print_table, say
+from graphdb.cli.answers import print_answer
+from graphdb.cli.printing import Output, print_table, say
 from graphdb.cli.schema import print_schema
 from graphdb.cli.statements import is_sql
 from graphdb.database import Database
@@ -24,12 +25,21 @@ COMMANDS = (".help", ".models", ".schema", ".run", ".param", ".explain", ".outpu
 
 
 class Session:
-    """`opening` gives the database for one statement, so that nothing holds the file in between."""
+    """`opening` gives the database for one statement, so that nothing holds the file in between.
 
-    def __init__(self, opening: Callable[[], AbstractContextManager[Database]], output: Output) -> None:
+    Every statement is asked at `sizes`.
+    """
+
+    def __init__(
+        self,
+        opening: Callable[[], AbstractContextManager[Database]],
+        output: Output,
+        sizes: options.Sizes = options.NO_SIZES,
+    ) -> None:
         self.opening = opening
         self.is_over = False
-        self._format = output
+        self.has_warned = False
+        self._format, self._sizes = output, sizes
         self._params: dict[str, Any] = {}
 
     def execute(self, statement: str) -> bool:
@@ -38,9 +48,11 @@ class Session:
             if statement.startswith("."):
                 self._command(statement.rstrip("; "))
             elif is_sql(statement):
-                self._answer(lambda database: database.sql(statement))
+                self._answer(lambda database: database.sql(statement, **self._sizes))
             else:
-                self._answer(lambda database: database.query(statement, self._arguments(statement)))
+                self._answer(
+                    lambda database: database.query(statement, self._arguments(statement), **self._sizes)
+                )
         except (Error, typer.BadParameter) as error:
             say(f"error: {error}")
             return False
@@ -55,8 +67,9 @@ class Session:
     def _answer(self, ask: Callable[[Database], Result]) -> None:
         start = perf_counter()
         with self.opening() as database:
-            rows = print_result(ask(database), self._format)
-        say(f"{counted(rows, 'row')} in {perf_counter() - start:.3f} s")
+            answer = print_answer(ask(database), self._format)
+        self.has_warned |= answer.has_warnings
+        say(f"{counted(answer.rows, 'row')} in {perf_counter() - start:.3f} s")
 
     def _arguments(self, text: str) -> dict[str, Any]:
         return {name: self._params[name] for name in parameter_names(text) if name in self._params}
@@ -70,7 +83,7 @@ class Session:
 
     def models(self, argument: str) -> None:
         """List the models: .models [GLOB]"""
-        self._answer(lambda database: database.models(argument or None))
+        self._answer(lambda database: database.models(argument or None, **self._sizes))
 
     def schema(self, argument: str) -> None:
         """List the labels, relationships, properties and functions."""
@@ -82,7 +95,7 @@ class Session:
         if words := _words(argument):
             saved = find_query(words[0])
             params = options.parameters(words[1:], saved.verbatim)
-            self._answer(lambda database: database.run(saved, params))
+            self._answer(lambda database: database.run(saved, params, **self._sizes))
         else:
             self._answer(Database.saved_queries)
 

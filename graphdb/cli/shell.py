@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from graphdb.cli import options
+from graphdb.cli.answers import COULD_NOT_TELL
 from graphdb.cli.opening import database_or_dumps, existing_database
 from graphdb.cli.printing import Output
 from graphdb.cli.session import Session
@@ -16,6 +17,9 @@ from graphdb.query.textfile import read_text
 
 def shell(
     paths: options.DumpPaths = None,
+    strict: options.Strict = False,
+    dim: options.Dims = None,
+    shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -24,15 +28,16 @@ def shell(
     \b
     graphdb shell examples/
     """
+    sizes = options.sizes(dim, shape)
     if paths:
-        with database_or_dumps(db, paths) as database:
-            _work(Session(lambda: nullcontext(database), output))
+        with database_or_dumps(db, paths, sizes) as database:
+            _work(Session(lambda: nullcontext(database), output), strict)
     else:
         existing_database(db).close()
-        _work(Session(lambda: existing_database(db), output))
+        _work(Session(lambda: existing_database(db), output, sizes), strict)
 
 
-def _work(session: Session) -> None:
+def _work(session: Session, strict: bool) -> None:
     if sys.stdin.isatty():
         from graphdb.cli.prompt import converse
 
@@ -42,3 +47,5 @@ def _work(session: Session) -> None:
     failed = [not session.execute(text) for text in (*statements, rest) if text and not session.is_over]
     if any(failed):
         raise typer.Exit(1)
+    if strict and session.has_warned:
+        raise typer.Exit(COULD_NOT_TELL)

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import duckdb
 
 from graphdb.query.mistake import Mistake
-from graphdb.store.execution import Row, stoppably
+from graphdb.store.execution import Row
+from graphdb.store.memo import Lookups, among
 from graphdb.store.selection import MODEL_NAMED, no_such_model
 
 # The ids of the models that rows can belong to, or None for all.
 Models = frozenset[int] | None
-# The rows that the database gave, by the SQL and its values.
-Memo = dict[tuple[str, tuple[str, ...]], list[Row]]
-
-_MEMO_SIZE = 1000
 
 # Every cycle has a node with the highest id, its top. An arc leads back from the top, and the rest of the
 # cycle stays below it. `ahead` follows such ways forwards, and `around` goes back along those that close.
@@ -38,11 +35,8 @@ def both(a: Models, b: Models) -> Models:
 
 
 class Catalog:
-    """`memo` keeps the answers for later queries, and so must not outlast a change to the database."""
-
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, memo: Memo | None = None) -> None:
-        self._cursor = cursor
-        self._memo = {} if memo is None else memo
+    def __init__(self, lookups: Lookups) -> None:
+        self._lookups = lookups
         self.model_ids: dict[str, int] = {}
 
     def model_id(self, name: str, at: int) -> int:
@@ -64,7 +58,7 @@ class Catalog:
 
     def kind_counts(self, models: Models) -> dict[str, int]:
         """How many nodes of each kind there are in `models`."""
-        return dict(self._ask(f"SELECT kind, count(*) FROM node WHERE {_among(models)} GROUP BY kind"))
+        return dict(self._ask(f"SELECT kind, count(*) FROM node WHERE {among(models)} GROUP BY kind"))
 
     def nodes_on_cycles(self, tables: Sequence[str], models: Models) -> dict[int, list[int]]:
         """For each of `models` in which the rows of `tables` form a cycle, the nodes that lie on one."""
@@ -85,22 +79,10 @@ class Catalog:
             raise Mistake(f"This is not a valid regular expression: {reason}.") from None
 
     def _ask(self, sql: str, *values: str) -> list[Row]:
-        rows = self._memo.get((sql, values))
-        if rows is None:
-            rows = stoppably(self._cursor, lambda: self._cursor.execute(sql, values).fetchall())
-            if len(self._memo) >= _MEMO_SIZE:
-                self._memo.clear()
-            self._memo[sql, values] = rows
-        return rows
-
-
-def _among(models: Models) -> str:
-    if models is None:
-        return "true"
-    return f"model_id IN ({', '.join(map(str, sorted(models)))})" if models else "false"
+        return self._lookups.rows(sql, values)
 
 
 def _arcs(tables: Sequence[str], models: Models) -> str:
     return " UNION ALL ".join(
-        f"SELECT model_id, src_id, dst_id FROM {table} WHERE {_among(models)}" for table in tables
+        f"SELECT model_id, src_id, dst_id FROM {table} WHERE {among(models)}" for table in tables
     )

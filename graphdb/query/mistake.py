@@ -18,6 +18,11 @@ class Mistake(Exception):
         self.cause = cause
         self.at = at
 
+    def as_warning(self, text: str) -> str:
+        """One line, with the place and the cause."""
+        error = self.locate(text)
+        return str(QueryError(error.cause, error.line, error.column))
+
     def locate(self, text: str) -> QueryError:
         """The error for the user: the cause, and the line of `text` with a caret under the place."""
         if self.at is None:

@@ -6,15 +6,18 @@ from typing import Any
 
 import duckdb
 
+from graphdb.completeness.warnings import suspects, warnings_for
 from graphdb.errors import QueryError
-from graphdb.query.catalog import Catalog, Memo
+from graphdb.query.catalog import Catalog
 from graphdb.query.elements import Elements, returning_everything
 from graphdb.query.glossary import glossary
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing import syntax
 from graphdb.query.parsing.parser import parse
 from graphdb.query.sql.clauses.query import Compiled, compile_query
+from graphdb.query.sql.figures import readings
 from graphdb.query.sql.statement import Statement
+from graphdb.store.memo import Lookups, Memo
 from graphdb.store.result import Result, execute
 
 __all__ = ["Elements", "explain_query", "find_elements", "glossary", "parameter_names", "run_query"]
@@ -29,13 +32,21 @@ def run_query(
     memo: Memo | None = None,
 ) -> Result:
     """Answer a query over the models in `model_ids`, or over all. The result takes the cursor over."""
+    lookups = Lookups(cursor, memo)
     try:
         with _located(text):
-            compiled = compile_query(_statement(cursor, params, model_ids, memo), parse(text))
+            statement = _statement(lookups, params, model_ids)
+            compiled = compile_query(statement, parse(text))
+            warnings = list(dict.fromkeys(caution.as_warning(text) for caution in statement.cautions))
+            if any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql)):
+                probing = compile_query(_statement(lookups, params, model_ids, is_probing=True), parse(text))
+                warnings += warnings_for(lookups, readings(probing.sql), timeout)
     except BaseException:
         cursor.close()
         raise
-    return _execute(cursor, compiled, timeout)
+    result = _execute(cursor, compiled, timeout)
+    result.warnings += warnings
+    return result
 
 
 def find_elements(
@@ -52,7 +63,7 @@ def find_elements(
     with cursor:
         with _located(text):
             query = returning_everything(parse(text, needs_return=False))
-            compiled = compile_query(_statement(cursor, params, model_ids), query, as_ids=True)
+            compiled = compile_query(_statement(Lookups(cursor), params, model_ids), query, as_ids=True)
         for row in _execute(cursor, compiled, timeout):
             elements = Elements(set(), set())
             for value, type_ in zip(row, compiled.columns.values(), strict=True):
@@ -64,7 +75,7 @@ def explain_query(
     cursor: duckdb.DuckDBPyConnection, text: str, params: Mapping[str, Any], model_ids: Sequence[int] | None
 ) -> str:
     """The SQL of a query with its values written in, ready for any DuckDB client."""
-    statement = _statement(cursor, params, model_ids)
+    statement = _statement(Lookups(cursor), params, model_ids)
     with _located(text):
         compiled = compile_query(statement, parse(text))
     legend = "".join(f"-- model_id {id_} is {name!r}\n" for name, id_ in statement.catalog.model_ids.items())
@@ -79,12 +90,10 @@ def parameter_names(text: str) -> list[str]:
 
 
 def _statement(
-    cursor: duckdb.DuckDBPyConnection,
-    params: Mapping[str, Any],
-    model_ids: Sequence[int] | None,
-    memo: Memo | None = None,
+    lookups: Lookups, params: Mapping[str, Any], model_ids: Sequence[int] | None, *, is_probing: bool = False
 ) -> Statement:
-    return Statement(Catalog(cursor, memo), params, None if model_ids is None else frozenset(model_ids))
+    models = None if model_ids is None else frozenset(model_ids)
+    return Statement(Catalog(lookups), params, models, is_probing=is_probing)
 
 
 def _execute(cursor: duckdb.DuckDBPyConnection, compiled: Compiled, timeout: float | None) -> Result:

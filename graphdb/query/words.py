@@ -155,5 +155,8 @@ WORDS = {
     ("model", "schedule"): ("stated", "derived"),
 }
 
+# The shared attributes that are never false.
+TRUE_OR_ABSENT = {("attrs", key) for key in ("in_place", "donated", "optimized")}
+
 # The properties and shared attributes that count bytes.
 BYTE_COUNTS = {"bytes", "peak_bytes", "lower_bound", "arena_bytes"}

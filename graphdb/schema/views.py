@@ -70,6 +70,16 @@ def _total(name: str, comment: str, expression: str) -> ViewColumn:
     return ViewColumn(name, "BIGINT", comment, f"CAST({expression} AS BIGINT)")
 
 
+def _flag(name: str, comment: str, test: str) -> ViewColumn:
+    """1 or 0, so that a dashboard can add it up."""
+    return _total(name, comment, f"CASE WHEN {test} THEN 1 ELSE 0 END")
+
+
+def _unsized(tensor: str, size: str) -> ViewColumn:
+    comment = f"1 if the size of {tensor} is unknown, else 0. Add it up beside {size}."
+    return _flag("unsized_tensors", comment, "t.tensor_id IS NOT NULL AND t.bytes IS NULL")
+
+
 def _part(whole: str, part: str, left_out: str) -> str:
     """A share of one of the model's totals. It is NULL if the total is, or if it could count nothing."""
     return f"CASE WHEN m.{whole} IS NULL THEN NULL WHEN {part} > 0 THEN {part} WHEN {left_out} = 0 THEN 0 END"
@@ -93,6 +103,7 @@ V_MODEL = View(
         *_OF_MODEL,
         *_copied(MODEL, "m", "name source line digest producer schedule tags attrs ingested_at"),
         *_copied(MODEL, "m", "steps parameters macs peak_bytes peak_step unsized_tensors uncosted_ops"),
+        *_copied(MODEL, "m", "weight_bytes input_bytes"),
     ),
     "model m",
 )
@@ -107,6 +118,10 @@ V_OP = View(
         _SCOPE_PATH,
         *_copied(SCOPE, "s", "module"),
         *_copied(TENSOR, "t", "name dtype shape elements bytes lifetime", "output_", "the first output"),
+        _flag(
+            "uncosted_ops", "1 if the op's cost is unknown, else 0. Add it up beside macs.", "n.macs IS NULL"
+        ),
+        _unsized("the first output", "output_bytes"),
     ),
     """outputs m
     JOIN node n ON n.model_id = m.model_id AND n.node_id = m.node_id
@@ -134,6 +149,7 @@ V_TENSOR = View(
         *_copied(NODE, "n", "name op kind family phase", "producer_", "the producer"),
         *_GRAPH_DEPTH,
         _SCOPE_PATH,
+        _unsized("the tensor", "bytes"),
     ),
     """tensor t
     JOIN model m ON m.model_id = t.model_id
@@ -153,6 +169,7 @@ V_FLOW = View(
         *_copied(NODE, "b", "name op kind family step", "dst_", "the destination"),
         *_copied(FLOW, "f", "dst_port position operand tensor_id"),
         *_copied(TENSOR, "t", "name role dtype shape bytes", "tensor_", "the tensor"),
+        _unsized("the tensor", "tensor_bytes"),
     ),
     """flow f
     JOIN model m ON m.model_id = f.model_id

@@ -9,7 +9,7 @@ import pyarrow
 
 from graphdb.query.run import explain_query, run_query
 from graphdb.schema.kinds import FAMILY_OF
-from graphdb.schema.tables import TABLES
+from graphdb.schema.tables import STORED_TABLES, TABLES
 
 KINDS = ("Conv", "Relu", "Add")
 
@@ -39,7 +39,7 @@ class Graph:
         self.add("flow", model_id=model, src_id=source, dst_id=target, tensor_id=source, **columns)
 
     def load(self):
-        for table in TABLES.values():
+        for table in STORED_TABLES.values():
             columns = ", ".join(f"{column.name} {column.type}" for column in table.columns)
             self.connection.execute(f"CREATE TABLE {table.name} ({columns})")
             if self.rows[table.name]:

@@ -6,7 +6,7 @@ has the vertices `c` and `t`, one hop that inference narrows to PRODUCES, and th
 `t:Tensor` and `t.port = 0`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -127,8 +127,14 @@ def _describe(vertex: Vertex, node: syntax.NodePattern) -> list[syntax.Expressio
 
 
 def _equalities(name: str, properties: syntax.MapLiteral | None) -> list[syntax.Expression]:
-    """`{key: value}` as `name.key = value`."""
-    return [
-        syntax.Binary(key.at, "=", syntax.Property(key.at, syntax.Variable(key.at, name), key.text), value)
-        for key, value in (properties.entries if properties else ())
-    ]
+    """`{key: value}` as `name.key = value`, and `{attrs: {key: value}}` as `name.attrs.key = value`."""
+
+    def tests(subject: syntax.Expression, entries: syntax.MapLiteral) -> Iterator[syntax.Binary]:
+        for key, value in entries.entries:
+            read = syntax.Property(key.at, subject, key.text)
+            if isinstance(value, syntax.MapLiteral) and value.entries and not value.subject:
+                yield from tests(read, value)
+            else:
+                yield syntax.Binary(key.at, "=", read, value)
+
+    return list(tests(syntax.Variable(properties.at, name), properties)) if properties else []

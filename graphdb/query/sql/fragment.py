@@ -7,7 +7,7 @@ compiler's own, such as an operator or the name of a type, and never a value fro
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from string import Formatter
@@ -43,6 +43,8 @@ class Sql:
     lambda_depth: int = field(default=0, compare=False)
     # The highest n among its lambda parameters v1, v2 and so on.
     last_local: int = field(default=0, compare=False)
+    # The sizes and costs that it reads, which may be unknown. `figures.py` makes and reads these.
+    figures: frozenset[Hashable] = field(default=frozenset(), compare=False)
     # For a condition in parentheses, the same without them if it can stand so beside AND.
     bare: "Sql | None" = field(default=None, compare=False)
 
@@ -144,6 +146,7 @@ def subquery(query: Sql) -> Sql:
 def _concatenate(parts: Iterable[Part], *, can_fail: bool = False, is_volatile: bool = False) -> Sql:
     pieces: list[str] = []
     aliases: frozenset[str] = frozenset()
+    figures: frozenset[Hashable] = frozenset()
     has_subquery, lambda_depth, last_local = False, 0, 0
     for part in parts:
         if not isinstance(part, Sql):
@@ -151,13 +154,16 @@ def _concatenate(parts: Iterable[Part], *, can_fail: bool = False, is_volatile: 
             continue
         pieces += part.pieces
         aliases |= part.aliases
+        figures |= part.figures
         has_subquery |= part.has_subquery
         is_volatile |= part.is_volatile
         can_fail |= part.can_fail
         lambda_depth = max(lambda_depth, part.lambda_depth)
         last_local = max(last_local, part.last_local)
     text = "".join(pieces)
-    return Sql(text, tuple(pieces), aliases, has_subquery, is_volatile, can_fail, lambda_depth, last_local)
+    return Sql(
+        text, tuple(pieces), aliases, has_subquery, is_volatile, can_fail, lambda_depth, last_local, figures
+    )
 
 
 @lru_cache(maxsize=1024)

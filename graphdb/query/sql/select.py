@@ -69,10 +69,13 @@ class Select:
         self.group_by: list[Sql] = []
         self.order_by: list[Sql] = []
         self.limit: Sql | None = None  # LIMIT and OFFSET
+        self._taken_out: list[Condition] = []  # by `decorrelate`
+        # The conditions of the SELECTs around this one, as they were when it began.
+        self._around: list[Condition] = outer.conditions + outer._around if outer else []
 
     def where(self, test: Sql, selectivity: float = 1.0) -> None:
         test = test.bare or test
-        is_new = test.is_volatile or all(test != known.sql for known in self.conditions)
+        is_new = test.is_volatile or test.figures or all(test != known.sql for known in self.conditions)
         if is_new and test != TRUE:
             self.conditions.append(Condition(test, selectivity))
 
@@ -88,8 +91,9 @@ class Select:
 
     def export(self, value: Sql, hint: str) -> str:
         """The name of the column that holds `value`, which is added if need be."""
-        for known, name in self.columns:
+        for index, (known, name) in enumerate(self.columns):
             if known == value and not value.is_volatile:
+                self.columns[index] = (replace(known, figures=known.figures | value.figures), name)
                 return name
         self.columns.append((value, self.statement.name(hint)))
         return self.columns[-1][1]
@@ -104,13 +108,19 @@ class Select:
     def outer_aliases(self) -> set[str]:
         return self.outer.aliases() | self.outer.outer_aliases() if self.outer else set()
 
-    def superset(self, wanted: Set[str], apart_from: Set[str] = frozenset()) -> "Select":
+    def superset(
+        self, wanted: Set[str], apart_from: Set[str] = frozenset(), *, at_the_end: bool = False
+    ) -> "Select":
         """An uncorrelated SELECT that has at least the rows which the `wanted` FROM items have here.
 
         It takes over the items and conditions that are connected to them, here and in the SELECTs around.
         Items that are joined to `apart_from`, and not to those wanted, are left out with their conditions.
+        `at_the_end` of compiling, a subquery has lost its correlation, and later conditions around it may
+        depend on its result. So it is taken as it stood.
         """
         items, conditions = self._with_outer()
+        if at_the_end:
+            conditions = self._around + self.conditions + self._taken_out
         aliases = frozenset(item.alias for item in items)
         joins = [item.linked_aliases() & aliases for item in items]
         joins += [condition.sql.aliases & aliases for condition in conditions if condition.correlation]
@@ -135,6 +145,7 @@ class Select:
         if self.from_items and not self.limit and not self.render().aliases & outside:
             joins = [item.linked_aliases() for item in self.from_items]
             if _connected({self.from_items[0].alias}, joins) >= self.aliases():
+                self._taken_out = taken
                 return taken
         self.conditions = before
         return None

@@ -5,22 +5,35 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from graphdb.query.catalog import Catalog, Models
+from graphdb.query.mistake import Mistake
 from graphdb.query.sql.fragment import Sql, join, placeholder, sql, subquery
 
 
 class Statement:
-    """`parameters` has the values of the query's `$names`, and `models` the models that it is asked of."""
+    """`parameters` has the values of the query's `$names`, and `models` the models that it is asked of.
 
-    def __init__(self, catalog: Catalog, parameters: Mapping[str, Any], models: Models) -> None:
+    A statement that `is_probing` is never run. It leaves out the filters on figures, and its SELECTs are
+    then asked for the rows in which a figure is unknown.
+    """
+
+    def __init__(
+        self, catalog: Catalog, parameters: Mapping[str, Any], models: Models, *, is_probing: bool = False
+    ) -> None:
         self.catalog = catalog
         self.parameters = parameters
         self.models = models
+        self.is_probing = is_probing
+        self.cautions: list[Mistake] = []  # what can never be true
         self.has_walks = False
         self.effort = 0  # the characters of SQL written so far, by which a runaway query is stopped
         self._placeholders: dict[str, Sql] = {}
         self._name_counts: dict[str, int] = {}
         self._tables: list[tuple[str, Sql | Callable[[], Sql]]] = []
         self._is_recursive = False
+
+    def caution(self, cause: str | None, at: int) -> None:
+        if cause:
+            self.cautions.append(Mistake(cause, at))
 
     def name(self, hint: str) -> str:
         """A name that is new in this statement, even to DuckDB, which ignores letter case."""

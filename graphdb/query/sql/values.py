@@ -32,6 +32,9 @@ class Value(NamedTuple):
     pointer: tuple[Sql, str] | None = None  # the JSON column and the path in it that this was read from
     column: tuple[str, str] | None = None  # the table and column that this was read from
     is_bytes: bool = False
+    words: frozenset[str] = (
+        frozenset()
+    )  # of a label or a relationship's type, or a list of them: all it can be
 
     @property
     def condition(self) -> Sql:
@@ -46,7 +49,7 @@ class Value(NamedTuple):
 
     def held_in(self, holder: Sql) -> "Value":
         """The same value, read from a column or a lambda's parameter."""
-        return Value(holder, self.type, column=self.column, is_bytes=self.is_bytes)
+        return Value(holder, self.type, column=self.column, is_bytes=self.is_bytes, words=self.words)
 
 
 NULL = Value(NULL_SQL, types.NULL)

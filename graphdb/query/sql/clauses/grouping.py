@@ -11,6 +11,7 @@ from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions.aggregates import AGGREGATES, Aggregation
 from graphdb.query.sql.expressions.compiler import expression
 from graphdb.query.sql.expressions.dynamic import canonical
+from graphdb.query.sql.figures import needing_only
 from graphdb.query.sql.fragment import (
     Sql,
     sql,
@@ -31,6 +32,8 @@ class _Aggregate:
         self.call = call
         self.distinct = call.distinct
         self.value, *self._settings = [expression(env, argument) for argument in call.arguments] or [NULL]
+        if call.name == "count" and not call.distinct:
+            self.value = needing_only(self.value, None)
         if self.value.sql.is_volatile:
             raise Mistake("rand() cannot stand inside an aggregate. Work it out in WITH.", call.at)
 

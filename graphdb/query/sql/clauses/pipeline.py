@@ -58,7 +58,7 @@ def _unwind(stage: Stage, clause: syntax.Unwind) -> None:
     if not stage.single_row:
         stage.order.append(OrderKey(sql("row_number() OVER ()")))
     stage.order.append(OrderKey(call("generate_subscripts", source.sql, 1)))
-    (item,) = stage.close([(name, Value(call("unnest", source.sql), source.type.of))])
+    (item,) = stage.close([(name, Value(call("unnest", source.sql), source.type.of, words=source.words))])
     stage.env = stage.env.with_variables({name: item})
     stage.ordered = stage.ordered or stage.single_row
     stage.single_row = False

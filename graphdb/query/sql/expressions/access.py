@@ -1,5 +1,6 @@
 """Reaching into values: `x.key`, `x[i]` and `x[i..j]`."""
 
+from graphdb.completeness.figures import axis_gap
 from graphdb.errors import did_you_mean
 from graphdb.query import types
 from graphdb.query.mistake import Mistake
@@ -7,10 +8,12 @@ from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions.constants import key_sql
 from graphdb.query.sql.expressions.dynamic import LIST, dispatch, from_json, lookup, mismatch, narrow
 from graphdb.query.sql.expressions.elements import all_properties, element_property
+from graphdb.query.sql.figures import needing_only
 from graphdb.query.sql.fragment import Sql, call, sql
 from graphdb.query.sql.values import NULL, Value, let, wrong_type
 from graphdb.query.types import ANY, INTEGER, MAP, STRING
-from graphdb.query.words import BYTE_COUNTS, TAG_MAP
+from graphdb.query.words import BYTE_COUNTS, ELEMENT_TABLES, TAG_MAP
+from graphdb.schema.kinds import FAMILY_OF
 
 
 def get_property(env: Env, subject: Value, key: str) -> Value:
@@ -104,4 +107,17 @@ def _duckdb_index(index: Value, from_front: str, from_back: str) -> Sql:
 
 
 def _list_item(subject: Value, index: Value) -> Value:
-    return Value(call("list_extract", subject.sql, _duckdb_index(index, "{} + 1", "{}")), subject.type.of)
+    words, number = subject.words, index.constant
+    if isinstance(number, int):
+        subject = needing_only(subject, axis_gap(number if number < 0 else number + 1))
+        words = words_at(words, number)
+    item = call("list_extract", subject.sql, _duckdb_index(index, "{} + 1", "{}"))
+    return Value(item, subject.type.of, words=words)
+
+
+def words_at(labels: frozenset[str], index: int) -> frozenset[str]:
+    """Of what labels() can list, what can stand at an index. The kind comes first, and the table last."""
+    tables = {table.title() for table in ELEMENT_TABLES}
+    if index == 0:
+        return labels & ({*FAMILY_OF, *tables} - {"Node"})
+    return labels & tables if index == -1 else labels

@@ -8,16 +8,18 @@ from graphdb.errors import did_you_mean
 from graphdb.query import types
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing import syntax
+from graphdb.query.plan import cautions
 from graphdb.query.plan.checks import Checks, Operand, strings
 from graphdb.query.plan.parameters import parameter_value
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions import access, comparison, loops, operators, times
 from graphdb.query.sql.expressions.aggregates import AGGREGATES
 from graphdb.query.sql.expressions.constants import constant, list_value, map_value
-from graphdb.query.sql.expressions.elements import has_labels
+from graphdb.query.sql.expressions.elements import has_labels, possible_labels, possible_types
 from graphdb.query.sql.expressions.functions import FUNCTIONS
 from graphdb.query.sql.expressions.selectivity import selectivity
 from graphdb.query.sql.expressions.signatures import checked_call
+from graphdb.query.sql.figures import needing_only, stand_in_for
 from graphdb.query.sql.fragment import (
     Sql,
     condition,
@@ -56,6 +58,8 @@ SYNONYMS = {
     "first": "head",
 }
 
+_POSSIBLE_WORDS = {"labels": possible_labels, "type": possible_types}
+
 
 def expression(env: Env, node: syntax.Expression) -> Value:
     if env.computed and (computed := env.computed.get(syntax.fingerprint(node))):
@@ -85,7 +89,25 @@ def predicate(env: Env, node: syntax.Expression, what: str = "WHERE") -> Value:
 
 def restrict(env: Env, node: syntax.Expression) -> None:
     """Keep only the rows for which `node` is true."""
-    env.select.where(predicate(env, node).condition, selectivity(env, node))
+    test = predicate(env, node).condition
+    if isinstance(node, syntax.Binary):
+        for side in (node.left, node.right):
+            if isinstance(side, syntax.Parameter) and env.statement.parameters[side.name] is None:
+                env.statement.caution(f"{cautions.NEVER}: ${side.name} is null.", side.at)
+    if env.statement.is_probing and test.figures:
+        env.select.where(stand_in_for(test, asks_for_unknown=_asks_for_unknown(node)))
+    else:
+        env.select.where(test, selectivity(env, node))
+
+
+def _asks_for_unknown(node: syntax.Expression) -> bool:
+    """Whether it is `x.key IS NULL`, or `any(size IN x.key WHERE size IS NULL)`."""
+    match node:
+        case syntax.Unary(_, "IS NULL", syntax.Property()):
+            return True
+        case syntax.Quantifier(_, "any", _, syntax.Property(), syntax.Unary(_, "IS NULL", syntax.Variable())):
+            return True
+    return False
 
 
 def _parameter(env: Env, node: syntax.Parameter) -> Value:
@@ -106,11 +128,13 @@ def _slice(env: Env, node: syntax.Slice) -> Value:
 
 def _unary(env: Env, node: syntax.Unary) -> Value:
     if node.operator == "NOT":
-        return operators.logic("NOT", [predicate(env._replace(negated=not env.negated), node.operand, "NOT")])
+        negated = predicate(env._replace(negated=not env.negated), node.operand, "NOT")
+        env.statement.caution(cautions.in_negation(negated), node.at)
+        return operators.logic("NOT", [negated])
     operand = expression(env, node.operand)
     if node.operator in ("+", "-"):
         return operators.signed(node.operator, operand)
-    return boolean(condition("{} {}", operand.sql, node.operator))
+    return boolean(condition("{} {}", needing_only(operand, None).sql, node.operator))
 
 
 def _binary(env: Env, node: syntax.Binary) -> Value:
@@ -120,11 +144,12 @@ def _binary(env: Env, node: syntax.Binary) -> Value:
     left, right = expression(env, node.left), expression(env, node.right)
     if operator == "=~" and isinstance(right.constant, str):
         env.statement.catalog.check_regex(right.constant)
-    if operator in operators.STRING_TESTS:
-        return operators.string_test(operator, left, right)
     if operator in ("+", "-", "*", "/", "%", "^"):
         return operators.arithmetic(operator, left, right)
     operands = Operand(node.left, left), Operand(node.right, right)
+    env.statement.caution(cautions.in_test(operator, *operands, wanted=_is_wanted(env, node)), node.at)
+    if operator in operators.STRING_TESTS:
+        return operators.string_test(operator, left, right)
     _checks(env).comparison(operator, *operands, wanted=_is_wanted(env, node))
     left, right = (times.as_compared_with(env.statement, a, b) for a, b in ((left, right), (right, left)))
     return comparison.is_in(left, right) if operator == "IN" else comparison.compare(operator, left, right)
@@ -208,7 +233,12 @@ def _call(env: Env, node: syntax.Call) -> Value:
     if node.distinct:
         raise Mistake(f"DISTINCT is for aggregates, and {function.name}() is none.")
     arguments = [expression(env, argument) for argument in node.arguments]
-    return checked_call(function, arguments, partial(function.build, env))
+    result = checked_call(function, arguments, partial(function.build, env))
+    if node.name in _POSSIBLE_WORDS:
+        (element,) = node.arguments
+        members = env.members(element.name) if isinstance(element, syntax.Variable) else frozenset()
+        return result._replace(words=_POSSIBLE_WORDS[node.name](members))
+    return result
 
 
 def _case(env: Env, node: syntax.Case) -> Value:

@@ -10,6 +10,7 @@ from graphdb.query.plan.labels import find_label, find_relationship
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions.constants import map_value
 from graphdb.query.sql.expressions.operators import logic
+from graphdb.query.sql.figures import read_column
 from graphdb.query.sql.fragment import (
     FALSE,
     TRUE,
@@ -34,6 +35,7 @@ from graphdb.query.sql.values import (
 from graphdb.query.words import (
     BYTE_COUNTS,
     ELEMENT_TABLES,
+    LABELS,
     OP,
     PROPERTIES,
     REL_TABLES,
@@ -52,7 +54,7 @@ def from_row(env: Env, element: Value, body: Callable[[str, RowRef], Value | Non
         return body(min(element.type.members), element.row) or NULL
     found = []
     for member in sorted(element.type.members):
-        select = Select(env.statement)
+        select = Select(env.statement, env.select)
         row = RowRef.scan(select, table_of(member), table_of(member))
         select.where(sql("{} = {}", row.id, id_in(element, member)))
         if (value := body(member, row)) is not None:
@@ -78,7 +80,7 @@ def _read(row: RowRef, wanted: Property | None) -> Value | None:
     if wanted is None:
         return None
     row = row.owner(wanted.via) if wanted.via else row
-    stored = row.column(wanted.column)
+    stored = read_column(row, wanted.column)
     if wanted.column == "ingested_at":
         stored = sql("replace(CAST({} AS VARCHAR), ' ', 'T')", stored)
     return Value(
@@ -163,6 +165,15 @@ def labels_of(env: Env, element: Value) -> Value:
         return _unless_missing(row, Value(labels, types.list_of(types.STRING)))
 
     return from_row(env, element, listed)
+
+
+def possible_labels(members: frozenset[str]) -> frozenset[str]:
+    """What labels() can list for a row of one of these tables, or of any table."""
+    return frozenset(label.name for label in LABELS.values() if not members or label.table in members)
+
+
+def possible_types(members: frozenset[str]) -> frozenset[str]:
+    return frozenset(REL_TABLES[member].type for member in members or REL_TABLES)
 
 
 def type_of(env: Env, relationship: Value) -> Value:

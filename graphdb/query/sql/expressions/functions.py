@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
+from graphdb.completeness.figures import RANK
 from graphdb.query import types
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions import elements
+from graphdb.query.sql.expressions.access import get_item
 from graphdb.query.sql.expressions.comparison import equal
 from graphdb.query.sql.expressions.dynamic import dispatch
 from graphdb.query.sql.expressions.signatures import Function
+from graphdb.query.sql.figures import needing_only
 from graphdb.query.sql.fragment import (
     Sql,
     call,
@@ -96,7 +99,7 @@ def _substring(_: Env, text: Value, start: Value, length: Value | None = None) -
 def _size(_: Env, value: Value) -> Value:
     if value.type == types.PATH_LENGTH:
         return Value(value.sql, INTEGER)
-    counted = path_part(value, "relationships") if value.type.kind == "path" else value
+    counted = path_part(value, "relationships") if value.type.kind == "path" else needing_only(value, RANK)
     return Value(call("len", counted.sql), INTEGER)
 
 
@@ -110,7 +113,8 @@ def _reverse(_: Env, value: Value) -> Value:
 
 
 def _item(index: int) -> Build:
-    return lambda _, items: Value(call("list_extract", items.sql, index), items.type.of)
+    """`index` counts from 0, or from -1 at the end."""
+    return lambda env, items: get_item(env, items, Value(sql("{}", index), INTEGER, index))
 
 
 def _coalesce(_: Env, *values: Value) -> Value:
@@ -247,7 +251,7 @@ FUNCTIONS = {
         # Lists
         Function("size", "list|string", "The number of items or characters.", _size),
         Function("isEmpty", "list|string|map", "Whether it holds nothing.", _is_empty),
-        Function("head", "list", "The first item.", _item(1)),
+        Function("head", "list", "The first item.", _item(0)),
         Function("last", "list", "The last item.", _item(-1)),
         Function("tail", "list", "All items but the first.", _template("list_slice({0}, 2, -1)")),
         Function("reverse", "list|string", "Back to front.", _reverse),

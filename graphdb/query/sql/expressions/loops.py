@@ -48,7 +48,7 @@ def map_list(env: Env, source: Value, hint: str, result: Body | None, keep: Body
     name, position = env.statement.name(hint), env.statement.name("position")
     items = sql("unnest({}) WITH ORDINALITY", source.sql)
     inner.select.from_items.append(FromItem(items, name, column_names=f"({name}, {position})"))
-    item = with_row(Value(column(name), source.type.of), inner.select, hint)
+    item = with_row(Value(column(name), source.type.of, words=source.words), inner.select, hint)
     test = keep(inner, item).condition if keep else TRUE
     value = result(inner, item) if result else item
     if len(inner.select.from_items) > 1 or test.has_subquery or value.sql.has_subquery:

@@ -18,7 +18,9 @@ The last condition keeps the two arrows from matching the same relationship.
 
 from itertools import combinations
 
+from graphdb.query.catalog import both
 from graphdb.query.parsing import syntax
+from graphdb.query.plan import cautions
 from graphdb.query.plan.demand import Demand
 from graphdb.query.plan.graph import UNNAMED, Hop, Vertex
 from graphdb.query.plan.pattern import Chain, MatchPlan
@@ -39,6 +41,7 @@ def match(env: Env, clause: syntax.Match, demand: Demand) -> dict[str, Value]:
     """Join the clause's patterns to the SELECT of `env`, and give the variables that they introduce."""
     bound = {name: value.type for name, value in env.variables.items()}
     plan = MatchPlan(clause, bound, env.statement.parameters)
+    env.statement.cautions += cautions.in_pattern(plan)
     found = _Match(env, plan, demand).run()
     written = syntax.variables(clause) | {chain.path_name for chain in plan.chains}
     return {name: value for name, value in found.items() if name in written}
@@ -60,6 +63,7 @@ class _Match:
         self._overlaps = Overlaps(self._joins, self._repeats, self._unlisted, listed)
 
     def run(self) -> dict[str, Value]:
+        self._check_models()
         # These variables exist only once the repeats are joined.
         late_names = set(self._paths).union(*(hop.inner_names for hop in self._repeated))
         late = [test for test in self._plan.conditions if syntax.variables(test) & late_names]
@@ -84,6 +88,16 @@ class _Match:
         for test in late:
             restrict(self._env.with_variables(found), test)
         return found
+
+    def _check_models(self) -> None:
+        statement = self._env.statement
+        for vertex, models in self._joins.models.items():
+            if models == frozenset():
+                statement.caution("This never matches: no relationship leads to another model.", vertex.at)
+                return
+            if models and not both(models, statement.models):
+                statement.caution("This never matches: its model is not among those chosen.", vertex.at)
+                return
 
     def _join_repeats(self, existential: dict[Hop, Vertex]) -> None:
         pending, conflicts = list(self._repeated), self._overlaps.conflicts

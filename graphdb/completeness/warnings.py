@@ -1,0 +1,104 @@
+"""From what a statement reads to one line for each figure that it could not see in full.
+
+A figure that every model has costs one remembered lookup. Otherwise a probe, which is the statement's own
+joins and filters without those on figures, finds the models in which it meets a row that lacks the figure.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import duckdb
+
+from graphdb.completeness.figures import Figure
+from graphdb.display import counted, printable
+from graphdb.store.memo import Lookups, among
+
+# For all probes of a statement. Without its filters on figures, a quick statement can be a slow one.
+PROBE_SECONDS = 2.0
+_NAMES_SHOWN = 2
+
+_DYNAMIC = """SELECT 1 FROM tensor JOIN graph USING (model_id, graph_id) JOIN graphdb_origin USING (model_id)
+    WHERE {} AND depth = 0 AND role = 'input' AND elements IS NULL
+      AND (bindable IS NOT NULL OR (analysis_version IS NULL AND shape IS NOT NULL)) LIMIT 1"""
+_UNKNOWN_OPS = "SELECT 1 FROM node WHERE {} AND kind = 'Other' LIMIT 1"
+
+
+class Probe(NamedTuple):
+    """A query for the ids of the models in which a statement meets a row with a gap."""
+
+    sql: str
+    values: Mapping[str, Any]
+
+
+class Reading(NamedTuple):
+    """A statement reads `column` in rows of `models`, or of any model for None.
+
+    `probe` gets the models that may lack the figure. It gives None if the rows cannot be told.
+    """
+
+    column: str
+    figure: Figure
+    models: frozenset[int] | None
+    probe: Callable[[frozenset[int]], Probe | None]
+
+
+def suspects(lookups: Lookups, figure: Figure, models: frozenset[int] | None) -> frozenset[int]:
+    """Those of `models` that may lack a figure somewhere."""
+    sql = f"SELECT DISTINCT model_id FROM {figure.table} WHERE ({figure.suspect}) AND {among(models)}"
+    return frozenset(model_id for (model_id,) in lookups.rows(sql))
+
+
+def warnings_for(lookups: Lookups, readings: Iterable[Reading], timeout: float | None) -> list[str]:
+    deadline = time.monotonic() + min(PROBE_SECONDS, timeout or PROBE_SECONDS)
+    columns: dict[Figure, set[str]] = defaultdict(set)
+    lacking: dict[Figure, frozenset[int]] = defaultdict(frozenset)
+    for reading in readings:
+        models = suspects(lookups, reading.figure, reading.models)
+        if reading.column in columns[reading.figure]:
+            models -= lacking[reading.figure]
+        if models and (found := _probed(lookups, reading, models, deadline)):
+            columns[reading.figure].add(reading.column)
+            lacking[reading.figure] |= found
+    return sorted(
+        _line(lookups, figure, columns[figure], models) for figure, models in lacking.items() if models
+    )
+
+
+def _probed(lookups: Lookups, reading: Reading, models: frozenset[int], deadline: float) -> frozenset[int]:
+    """Those of `models` that the probe finds. If it fails or takes too long, all stay in doubt."""
+    try:
+        if time.monotonic() < deadline and (probe := reading.probe(models)):
+            rows = lookups.rows(probe.sql, probe.values, deadline - time.monotonic())
+            return models & {model_id for (model_id,) in rows}
+    except duckdb.Error:
+        with suppress(
+            duckdb.TransactionException
+        ):  # the failure has spoiled the transaction, if there is one
+            lookups.cursor.execute("ROLLBACK").execute("BEGIN TRANSACTION READ ONLY")
+    return models
+
+
+def _line(lookups: Lookups, figure: Figure, columns: set[str], models: frozenset[int]) -> str:
+    first = lookups.rows(f"SELECT name FROM model WHERE {among(models)} ORDER BY name LIMIT {_NAMES_SHOWN}")
+    names = [printable(name) for (name,) in first]
+    if len(models) > len(names):
+        names.append("...")
+    subject = " and ".join(sorted(columns)) + (" are" if len(columns) > 1 else " is")
+    where = f"{counted(len(models), 'model')} ({', '.join(names)})"
+    return f"{subject} {figure.state} in {where}: {_remedy(lookups, figure, models)}"
+
+
+def _remedy(lookups: Lookups, figure: Figure, models: frozenset[int]) -> str:
+    remedies = []
+    if figure.depends_on_inputs and lookups.rows(_DYNAMIC.format(among(models))):
+        remedies.append("give dynamic sizes with --dim or --shape")
+    if figure.depends_on_inputs and lookups.rows(_UNKNOWN_OPS.format(among(models))):
+        remedies.append("describe the ops of `graphdb run unknown-ops` with `ingest --vocabulary`")
+    if remedies:
+        return ", and ".join(remedies)
+    return (
+        f"ingest a dump that states {'every shape and type' if figure.depends_on_inputs else 'its weights'}"
+    )

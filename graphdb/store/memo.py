@@ -1,0 +1,41 @@
+"""Small questions to the database, each asked once."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import duckdb
+
+from graphdb.store.execution import Row, stoppably
+
+# The rows that the database gave, by the SQL and the text of its values.
+Memo = dict[tuple[str, str], list[Row]]
+
+_MEMO_SIZE = 1000
+
+
+class Lookups:
+    """`memo` keeps the answers for later statements, and so must not outlast a change to the database."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, memo: Memo | None = None) -> None:
+        self.cursor = cursor
+        self._memo = {} if memo is None else memo
+
+    def rows(
+        self, sql: str, values: Mapping[str, Any] | Sequence[Any] = (), seconds: float = math.inf
+    ) -> list[Row]:
+        key = (sql, repr(values))
+        rows = self._memo.get(key)
+        if rows is None:
+            rows = stoppably(self.cursor, lambda: self.cursor.execute(sql, values).fetchall(), seconds)
+            if len(self._memo) >= _MEMO_SIZE:
+                self._memo.clear()
+            self._memo[key] = rows
+        return rows
+
+
+def among(model_ids: frozenset[int] | None, column: str = "model_id") -> str:
+    """The condition that a row belongs to one of these models. None stands for all."""
+    if model_ids is None:
+        return "true"
+    return f"{column} IN ({', '.join(map(str, sorted(model_ids)))})" if model_ids else "false"

@@ -7,13 +7,14 @@ from graphdb.ingest.readers.hlo.attributes import frame_sources, integer, metada
 from graphdb.ingest.readers.hlo.memory import Memory
 from graphdb.ingest.readers.hlo.operations import describe
 from graphdb.ingest.readers.hlo.syntax import Computation, Instruction, Module, names_in
-from graphdb.ingest.readers.hlo.tuples import Tuples
 from graphdb.ingest.readers.scanning import excerpt, stand_in
 from graphdb.ingest.readers.xla.copying import Extent, check_copies
-from graphdb.ingest.readers.xla.names import Caller, mark_optimizer
+from graphdb.ingest.readers.xla.loops import count_turns
+from graphdb.ingest.readers.xla.names import Caller, Names
 from graphdb.ingest.readers.xla.reducers import reducer_name
+from graphdb.ingest.readers.xla.tuples import Tuples
 from graphdb.ingest.readers.xla.weights import declare_weights
-from graphdb.ir import Graph, Model, Node, Use, Value
+from graphdb.ir import Graph, Model, Node, Sort, Use, Value
 
 # The attributes that name bodies, in the order of the bodies. `to_apply` does so in a call.
 _BODIES = (
@@ -68,6 +69,11 @@ def _extent(module: Module, name: str) -> Extent:
     return Extent(printed, printed + tuples, calls)
 
 
+def _argument_name(parameter: Node) -> str:
+    """Without metadata, it is the parameter's own name less its number."""
+    return str((parameter.raw or {}).get("op_name") or (parameter.name or "").partition(".")[0])
+
+
 class _Builder:
     def __init__(self, model: Model, module: Module) -> None:
         self._model, self._module = model, module
@@ -75,7 +81,7 @@ class _Builder:
         self._memory = Memory(self._tuples, model.runs_ops_on_weights)
         self._sources = frame_sources(module.tables)
         self._partitions = integer(module.attributes.get("num_partitions"))
-        self._named: set[Node] = set()
+        self._names = Names()
         self._constants: list[Value] = []
         self._reducers: dict[str, str] = {}
         self._warned: set[str] = set()
@@ -88,9 +94,9 @@ class _Builder:
         self._memory.note_returned(self._tuples.leaves(root), "output")
         self._memory.donate(self._module.attributes, frame.parameters, root)
         self._memory.explain_copies()
-        mark_optimizer(frame.graph, self._named)
+        self._names.mark_optimizer(frame.graph)
         inputs = [value.producer for value in frame.parameters.values()]
-        names = {node: str((node.raw or {}).get("op_name", node.name)) for node in inputs}
+        names = {node: _argument_name(node) for node in inputs}
         declare_weights(self._model, names, self._constants)
         if any(value.members for value in frame.parameters.values()):
             self._model.weights_among_inputs = True
@@ -106,9 +112,7 @@ class _Builder:
             if instruction.opcode == "parameter" and (number := integer(instruction.literal)) is not None:
                 frame.parameters[number] = value
                 if 0 <= number < len(arguments):
-                    outer = self._tuples.leaves(arguments[number])
-                    for leaf, argument in zip(self._tuples.leaves(value), outer, strict=False):
-                        leaf.bound_to = argument
+                    self._tuples.bind(value, arguments[number])
         assert root
         return root
 
@@ -124,9 +128,9 @@ class _Builder:
         if opcode == "get-tuple-element":
             return self._tuples.take(node, name, shape, integer(instruction.attributes.get("index")))
         whole = self._tuples.add_results(node, name, shape)
-        if shape.is_tensor and shape.type.dtype is None:
+        if shape.sort is Sort.TENSOR and shape.type.dtype is None:
             self._warn(node, "unknown-type", f"The element type {excerpt(shape.element)} is not known.")
-        if shape.is_tensor and node.raw and "sharding" in node.raw:
+        if shape.sort is Sort.TENSOR and node.raw and "sharding" in node.raw:
             whole.attrs = (whole.attrs or {}) | {"sharding": str(node.raw["sharding"])}
         if opcode == "constant":
             self._read_constant(node, instruction)
@@ -142,18 +146,12 @@ class _Builder:
         attributes = instruction.attributes
         raw = {key: value_of(text) for key, text in attributes.items() if key not in _NOT_RAW}
         op_name, source, stack_frame = metadata_of(attributes.get("metadata", ""))
-        node.source = (
-            self._sources.get(stack_frame) or source or (frame.owner.source if frame.owner else None)
-        )
-        if op_name and not (frame.owner and instruction.opcode == "parameter"):
+        node.source = self._sources.get(stack_frame) or source
+        is_parameter = instruction.opcode == "parameter"
+        if op_name and not (is_parameter and frame.owner):
             raw["op_name"] = op_name
-        if op_name and instruction.opcode != "parameter":
-            node.scope, phase = frame.caller.place(op_name)
-            if instruction.opcode not in _NO_STEPS:
-                node.phase = phase
-                self._named.add(node)
-        elif frame.owner:
-            node.scope = frame.owner.scope
+        computes = instruction.opcode not in _NO_STEPS
+        self._names.place(node, None if is_parameter else op_name, frame.caller, frame.owner, computes)
         if "to_apply" in attributes and instruction.opcode not in _APPLIES_BODY:
             raw["reducer"] = self._reducer(node, attributes["to_apply"])
         if before := attributes.get("control-predecessors"):
@@ -176,6 +174,8 @@ class _Builder:
         is_short = len(instruction.literal) <= _LONGEST_LITERAL and "..." not in instruction.literal
         if is_short:
             node.raw = (node.raw or {}) | {"value": value_of(instruction.literal)}
+            if instruction.shape.type.shape == ():
+                node.outputs[0].literal = node.raw["value"]
         self._constants += [value for value in node.outputs if value.type.shape]
 
     def _add_bodies(
@@ -203,16 +203,11 @@ class _Builder:
             elif opcode == "conditional":
                 self._memory.note_returned(returned, "output")
         node.bodies = tuple(bodies)
-        if opcode == "fusion" and not op_name:
-            self._name_after_body(node)
+        if opcode == "fusion":
+            self._names.place_fusion(node)
+        elif opcode == "while" and not node.attrs:
+            count_turns(node, self._tuples)
         return returned
-
-    def _name_after_body(self, fusion: Node) -> None:
-        """XLA names a fusion after its root. If that has no name, the last op that has one stands in."""
-        for body in fusion.bodies:
-            if last := next((node for node in reversed(body.nodes) if node in self._named), None):
-                fusion.scope, fusion.phase, fusion.source = last.scope, last.phase, last.source
-                self._named.add(fusion)
 
     def _add_output(self, frame: _Frame, root: Value) -> None:
         scope = frame.owner.scope if frame.owner else ()

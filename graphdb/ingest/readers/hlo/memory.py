@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from graphdb.ingest.readers.hlo.syntax import Instruction
-from graphdb.ingest.readers.hlo.tuples import Tuples
+from graphdb.ingest.readers.xla.tuples import Tuples
 from graphdb.ir import Node, Sort, Value
 
 _PATH = r"\{([\d,\s]*+)\}"

@@ -14,10 +14,12 @@ from graphdb.ingest.readers.xla.windows import (
     Factors,
     conv_settings,
     inner_size,
+    operand_shape,
     pool_settings,
     product,
+    result_shape,
 )
-from graphdb.ir import Layout, Node, Shape
+from graphdb.ir import Layout, Node
 from graphdb.ir.layout import sizes_by_axis
 
 _WINDOW_FIELDS = {
@@ -68,14 +70,6 @@ def _integers(value: Any) -> list[int | None] | None:
     return [integer(str(item)) for item in value[:MAX_RANK]] if isinstance(value, list) else None
 
 
-def _operand(node: Node, port: int) -> Shape | None:
-    return node.inputs[port].value.type.shape if port < len(node.inputs) else None
-
-
-def _result(node: Node) -> Shape | None:
-    return node.outputs[0].type.shape
-
-
 def _window(instruction: Instruction) -> list[Axis] | None:
     axes: dict[int, dict[str, int]] = {}
     for key, text in fields_of(instruction.attributes.get("window", "")).items():
@@ -92,19 +86,19 @@ def _convolution(node: Node, instruction: Instruction) -> None:
     if window is None:
         node.settings = {"macs": None}
         return
-    shapes = Factors(_operand(node, 0), _operand(node, 1), _result(node))
+    shapes = Factors(operand_shape(node, 0), operand_shape(node, 1), result_shape(node))
     node.settings = conv_settings(layout, window, _raw(node, "feature_group_count") or 1, shapes)
 
 
 def _reduce_window(node: Node, instruction: Instruction) -> None:
-    node.settings = pool_settings(_raw(node, "reducer"), _window(instruction) or [], _operand(node, 0))
+    node.settings = pool_settings(_raw(node, "reducer"), _window(instruction) or [], operand_shape(node, 0))
 
 
 def _dot(node: Node, instruction: Instruction) -> None:
     contracted = _raw(node, "lhs_contracting_dims") or []
     # Where the contracted axis is the ragged one, each group has only a share of it.
     is_shared = "lhs_ragged_dims" in instruction.attributes and _raw(node, "lhs_ragged_dims") == contracted
-    node.settings = {"inner_size": None if is_shared else inner_size(_operand(node, 0), contracted)}
+    node.settings = {"inner_size": None if is_shared else inner_size(operand_shape(node, 0), contracted)}
 
 
 def _while(node: Node, instruction: Instruction) -> None:
@@ -156,7 +150,7 @@ def _custom_call(node: Node, instruction: Instruction) -> None:
         contracted = (
             _integers(numbers.get("lhs_contracting_dimensions", [])) if type(numbers) is dict else None
         )
-        node.settings = {"inner_size": inner_size(_operand(node, 0), contracted)}
+        node.settings = {"inner_size": inner_size(operand_shape(node, 0), contracted)}
         _fuse_activation(node, _config(node, "gemm_backend_config", "epilogue"))
     *results, last = node.outputs[: instruction.shape.leaves] or node.outputs
     if results and last.type.dtype in ("uint8", "int8") and len(last.type.shape or ()) == 1:
@@ -174,7 +168,9 @@ def _conv_gradient(node: Node, instruction: Instruction, of_weight: bool) -> Non
     """The window and the labels are those of the forward conv, and so is the cost."""
     _convolution(node, instruction)
     weight, gradient = (
-        (_result(node), _operand(node, 1)) if of_weight else (_operand(node, 1), _operand(node, 0))
+        (result_shape(node), operand_shape(node, 1))
+        if of_weight
+        else (operand_shape(node, 1), operand_shape(node, 0))
     )
     layout = Layout.parse(instruction.attributes.get("dim_labels", ""))
     sizes = sizes_by_axis(layout.weight, weight, 0) if layout else {}
@@ -187,7 +183,7 @@ def _attention(node: Node, is_gradient: bool) -> None:
     section = "cudnn_fmha_backend_config"
     scores = product(_integers(_config(node, section, "intermediate_tensor_shape", "dimensions")))
     contracted = _integers(_config(node, section, "bmm1_dot_dimension_numbers", "lhs_contracting_dimensions"))
-    rows = [inner_size(_operand(node, 0), contracted), inner_size(_result(node), [3])]
+    rows = [inner_size(operand_shape(node, 0), contracted), inner_size(result_shape(node), [3])]
     is_known = scores is not None and None not in rows and not is_gradient
     node.settings = {"macs": prod([scores or 0, sum(size or 0 for size in rows)]) if is_known else None}
 

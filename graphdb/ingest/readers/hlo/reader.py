@@ -25,6 +25,8 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
     model.prints_settings = model.states_aliases = True
     model.runs_ops_on_weights = is_scheduled
     model.attrs = {"raw": header} if header else {}
+    if is_scheduled:
+        model.attrs["optimized"] = True
     model.tags = ({"module": module.name} if module.name else {}) | tags_of_file(source.name)
     build_model(model, module)
     if is_scheduled:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.hlo.shapes import ARRAY, Shape, parse_shape
+from graphdb.ingest.readers.hlo.shapes import ARRAY, parse_shape
 from graphdb.ingest.readers.scanning import check_depth, excerpt, warn_unread
+from graphdb.ingest.readers.xla.tuples import Shape
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
 
@@ -36,6 +37,7 @@ _OPCODE = re.compile(rf"{_GAP}([a-z][\w-]*+)\s*+(?=\()")
 _PLAIN_OPERANDS = re.compile(r"\([\w\s.,%-]*+\)")
 _OPERAND = re.compile(rf"{_GAP}%?({_NAME})(?={_GAP}[,)])")
 _SEPARATOR = re.compile(rf"{_GAP}([,)])")
+_LINE_END = re.compile(r",?[ \t]*+$", re.MULTILINE)
 _SKIP = re.compile(_GAP)
 _END = re.compile(_GAP + r"\}")
 _MODULE = re.compile(rf"HloModule[ \t]++%?({_NAME}):?")
@@ -96,7 +98,8 @@ class Parser:
         if header := self._take(_MODULE):
             module.name = header[1]
             module.attributes = self._attributes()
-        if not module.attributes and not self._is_dump():
+        is_whole_header = bool(module.attributes) and _LINE_END.match(self._content, self.position)
+        if not is_whole_header and not self._is_dump():
             return None
         while not module.entry:
             if not self._computation() and not self._table():

@@ -1,9 +1,9 @@
-"""Element types, which XLA and MLIR spell nearly alike: `f8e4m3fn` and `f8E4M3FN`, `u8` and `ui8`."""
+"""Sizes, and element types, which XLA and MLIR spell nearly alike: `u8` and `ui8`."""
 
 import re
 from functools import lru_cache
 
-from graphdb.ir import DTYPE_BITS
+from graphdb.ir import DTYPE_BITS, Shape
 
 MAX_RANK = 100  # beyond it a shape counts as unknown
 
@@ -23,6 +23,13 @@ _IRREGULAR = {
     "f6e2m3fn": "float6_e2m3",
     "f6e3m2fn": "float6_e3m2",
 }
+
+
+def sizes_of(dims: list[str]) -> Shape | None:
+    """Whatever is no number, such as `?` or `<=8`, is a dynamic size."""
+    if len(dims) > MAX_RANK:
+        return None
+    return tuple(int(dim) if dim.isdecimal() and len(dim) < 20 else None for dim in dims)
 
 
 @lru_cache(maxsize=256)

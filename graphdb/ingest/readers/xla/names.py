@@ -10,7 +10,7 @@ _MARK = re.compile(r"[][(){}/;]")
 _JITTED = re.compile(r"(?:p?jit|pmap|xla_call|xla_pmap|xmap)\(.*\)")
 _TRANSFORMED = re.compile(r"(jvp|transpose|vmap|remat|checkpoint|custom_jvp|custom_vjp|named)\((.*)\)")
 _PHASE_OF_TRANSFORM: dict[str, Phase] = {"jvp": "forward", "transpose": "backward"}
-_TENSORFLOW_GRADIENTS = ("gradients/", "gradient_tape/")
+_TENSORFLOW_GRADIENT = re.compile(r"(?:gradients(?:_\d++)?|gradient_tape)/")
 # The parts that JAX adds for its own control flow and calls.
 _CONTROL_FLOW = re.compile(
     r"while|scan|cond|branch_\d+_fun|body_pred|(?:closed|core|custom_jvp|custom_vjp)_call(?:_jaxpr)?"
@@ -54,6 +54,55 @@ class Caller(NamedTuple):
         return Caller(self.root or _parse(name).root, *self.place(name), function)
 
 
+class Names:
+    """Gives the nodes of one model their scopes and phases."""
+
+    def __init__(self) -> None:
+        self._named: set[Node] = set()
+        self._late: set[Node] = set()  # the nodes that make gradients, or follow one that does
+
+    def place(self, node: Node, name: str | None, caller: Caller, owner: Node | None, computes: bool) -> None:
+        """A node without a name stands where the owner of its graph does."""
+        if name:
+            node.scope, phase = caller.place(name)
+            if computes:
+                node.phase = phase
+                self._named.add(node)
+        elif owner:
+            node.scope = owner.scope
+        if owner and not node.source:
+            node.source = owner.source
+
+    def place_fusion(self, fusion: Node) -> None:
+        """XLA names a fusion after its root. If that has no name, the last op that has one stands in."""
+        for body in () if fusion in self._named else fusion.bodies:
+            if last := next((node for node in reversed(body.nodes) if node in self._named), None):
+                fusion.scope, fusion.phase, fusion.source = last.scope, last.phase, last.source
+                self._named.add(fusion)
+
+    def mark_optimizer(self, graph: Graph) -> bool:
+        """An op that follows the gradients, and whose name shows neither pass, belongs to the optimizer.
+
+        Returns whether `graph` makes gradients.
+        """
+        makes_gradients = False
+        for node in graph.nodes:
+            in_bodies = [] if node.phase else [self.mark_optimizer(body) for body in node.bodies]
+            if node.phase == "backward" or any(in_bodies):
+                makes_gradients = True
+                self._late.add(node)
+            elif self._late and not node.phase and self._follows_gradients(node):
+                self._late.add(node)
+                if node in self._named:
+                    node.phase = "optimizer"
+        return makes_gradients
+
+    def _follows_gradients(self, node: Node) -> bool:
+        if node.inputs:
+            return any(use.value.producer in self._late for use in node.inputs)
+        return any(value.bound_to and value.bound_to.producer in self._late for value in node.outputs)
+
+
 def _later(one: Phase | None, other: Phase | None) -> Phase | None:
     return "backward" if "backward" in (one, other) else one or other
 
@@ -64,7 +113,7 @@ def _parse(name: str) -> _Name:
     root = parts[0] if _JITTED.fullmatch(parts[0]) else ""
     if not _TRANSFORMED.fullmatch(parts[-1]):
         parts.pop()  # the primitive
-    phase: Phase | None = "backward" if name.startswith(_TENSORFLOW_GRADIENTS) else None
+    phase: Phase | None = "backward" if _TENSORFLOW_GRADIENT.match(name) else None
     levels, previous = [], ""
     parts.reverse()
     while parts:
@@ -100,34 +149,3 @@ def _split(name: str) -> list[str]:
 def is_library(file: str) -> bool:
     """Whether a frame of a stack trace lies in an installed package, and so is not the user's line."""
     return _LIBRARY.search(file) is not None
-
-
-def mark_optimizer(graph: Graph, named: set[Node]) -> None:
-    """An op that follows the gradients, and whose name shows neither pass, belongs to the optimizer."""
-    _mark_optimizer(graph, named, set())
-
-
-def _mark_optimizer(graph: Graph, named: set[Node], late: set[Node]) -> bool:
-    """`late` gathers the nodes that make or follow gradients. Returns whether `graph` makes any."""
-    makes_gradients = False
-    for node in graph.nodes:
-        if node.phase:
-            if node.phase == "backward":
-                makes_gradients = True
-                late.add(node)
-            continue
-        bodies_make_gradients = [_mark_optimizer(body, named, late) for body in node.bodies]
-        if any(bodies_make_gradients):
-            makes_gradients = True
-            late.add(node)
-        elif late and _follows(node, late):
-            late.add(node)
-            if node in named:
-                node.phase = "optimizer"
-    return makes_gradients
-
-
-def _follows(node: Node, late: set[Node]) -> bool:
-    if node.inputs:
-        return any(use.value.producer in late for use in node.inputs)
-    return any(value.bound_to and value.bound_to.producer in late for value in node.outputs)

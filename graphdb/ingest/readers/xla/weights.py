@@ -8,8 +8,8 @@ from graphdb.ir import DTYPE_BITS, Model, Node, Value
 
 _KEY = re.compile(r"""\[['"]([^'"]*+)['"]\]|([^][.'"]++)""")
 # In the name of an HLO parameter, an underscore stands for each bracket, quote and dot of the path.
-_FLATTENED = re.compile(r"(\w{0,100}?(?:params|weights))((?:__|_\d++_)[^.]*+)(?:\.\d++)*+")
-_WEIGHTS = re.compile(r"(?:^|_)(?:params|weights)$")
+_FLATTENED = re.compile(r"(\w{0,100}?(?:params|weights|biases))((?:__|_\d++_)\w*+)")
+_WEIGHTS = re.compile(r"(?:^|_)params$|^(?:weights|biases)$")
 # An optimizer's state, an average and a gradient are trees with the same keys as the weights.
 _MIRRORS_WEIGHTS = re.compile(r"(?:^|_)(?:opt|optimizer|mu|nu|trace|momentum|ema|grads?|updates?)(?:_|$)")
 _NOT_TRAINED = {"batch_stats", "cache", "intermediates"}
@@ -18,14 +18,16 @@ _NOT_TRAINED = {"batch_stats", "cache", "intermediates"}
 def declare_weights(model: Model, arguments: Mapping[Node, str], constants: list[Value]) -> None:
     """Make a weight of each argument below `params` or `weights`, or else record that some may be weights.
 
-    `arguments` has the inputs of the main graph with their names, and `constants` the values of the
-    constants that are not one number repeated.
+    `arguments` has the inputs of the main graph with their names, and `constants` the stored tensors
+    that could be weights.
     """
     paths = {
         node: path
         for node, name in arguments.items()
         if _may_be_weight(node) and (path := _weight_path(name))
     }
+    if not paths and any(value.stored_as for value in constants):
+        return
     if not paths:
         has_matrices = any(len(value.type.shape or ()) > 1 for value in constants)
         model.weights_among_inputs = len(arguments) > 1 or not has_matrices

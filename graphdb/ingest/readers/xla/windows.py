@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
-from graphdb.ir import Layout, Shape
+from graphdb.ir import Layout, Node, Shape
 from graphdb.ir.layout import sizes_by_axis
 
 
@@ -23,6 +23,14 @@ class Factors(NamedTuple):
     operand: Shape | None
     weight: Shape | None
     result: Shape | None
+
+
+def operand_shape(node: Node, port: int) -> Shape | None:
+    return node.inputs[port].value.type.shape if port < len(node.inputs) else None
+
+
+def result_shape(node: Node) -> Shape | None:
+    return node.outputs[0].type.shape if node.outputs else None
 
 
 def conv_settings(layout: str, window: Sequence[Axis], groups: object, shapes: Factors) -> dict[str, Any]:

@@ -1,8 +1,29 @@
-"""Following values through `tuple` and `get-tuple-element` to the results that own them."""
+"""Typed results, and following them through `tuple` and `get-tuple-element` to the op that made them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.hlo.shapes import Shape
-from graphdb.ir import Node, Sort, Value
+from graphdb.ir import UNKNOWN_TYPE, Node, Sort, TensorType, Value
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shape:
+    """XLA's word for the whole type of a value: that of an array with its layout, or a tuple of shapes."""
+
+    sort: Sort = Sort.UNKNOWN
+    type: TensorType = UNKNOWN_TYPE
+    element: str = ""  # the dump's word for the element type
+    layout: str | None = None  # None if it is plain row-major
+    members: tuple[Shape, ...] | None = None
+    leaves: int = 1  # each empty tuple counts as one, so that this bounds the work on a shape
+
+    @classmethod
+    def of_tuple(cls, members: list[Shape]) -> Shape:
+        return cls(
+            Sort.CONTAINER, members=tuple(members), leaves=sum(member.leaves for member in members) or 1
+        )
 
 
 class Tuples:
@@ -27,7 +48,7 @@ class Tuples:
     def add_results(self, node: Node, name: str, shape: Shape) -> Value:
         """Give `node` a result for each leaf of `shape`, and return the value that stands for them all."""
         if shape.members is None:
-            return add_leaf(node, name, shape)
+            return _add_leaf(node, name, shape)
         containers: list[Value] = []
         whole = self._add_members(node, name, shape, (), containers)
         node.outputs += containers
@@ -38,7 +59,7 @@ class Tuples:
     ) -> Value:
         member_name = f"{name}{{{','.join(map(str, path))}}}" if path else name
         if shape.members is None:
-            return add_leaf(node, member_name, shape)
+            return _add_leaf(node, member_name, shape)
         first = len(node.outputs)
         container = Value(node, 0, member_name, Sort.CONTAINER)
         container.members = [
@@ -63,12 +84,16 @@ class Tuples:
         member = members[index]
         self._check_fit(node, len(self.leaves(member)), shape)
         if shape.members is None:
-            value = add_leaf(node, name, shape)
+            value = _add_leaf(node, name, shape)
         else:
             value = node.add_output(name, sort=Sort.CONTAINER)
         value.members = member.members
         self._leaves[value] = self.leaves(member)
         return value
+
+    def bind(self, parameter: Value, argument: Value) -> None:
+        for leaf, outer in zip(self.leaves(parameter), self.leaves(argument), strict=False):
+            leaf.bound_to = outer
 
     def _check_fit(self, node: Node, leaves: int, shape: Shape) -> None:
         """The limits count a tuple's leaves by its printed shape."""
@@ -78,8 +103,8 @@ class Tuples:
             )
 
 
-def add_leaf(node: Node, name: str, shape: Shape) -> Value:
-    value = node.add_output(name, shape.type, Sort.TENSOR if shape.is_tensor else Sort.PLAIN)
+def _add_leaf(node: Node, name: str, shape: Shape) -> Value:
+    value = node.add_output(name, shape.type, shape.sort)
     if shape.layout:
         value.attrs = {"layout": shape.layout}
     return value

@@ -46,7 +46,8 @@ def rows(data, line_of=lambda line: line):
     found = models(data)
     for model in found:
         model.line = line_of(model.line)
-        model.tags.pop("rank", None)  # this and the next are told by a log's prefix, not by the dump
+        model.tags.pop("rank", None)  # these are told by a log's prefix, not by the dump
+        model.tags.pop("compile_id", None)
         model.attrs.get("raw", {}).pop("compile_id", None)
         model.attrs = {key: value for key, value in model.attrs.items() if value != {}}
         model.notes = [note._replace(line=line_of(note.line)) for note in model.notes]

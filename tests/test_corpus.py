@@ -25,7 +25,10 @@ pytestmark = needs_corpus
 @pytest.mark.timeout(900)
 def test_the_checker_passes(command):
     run = subprocess.run(
-        [sys.executable, SHARED / "tools" / command[0], *command[1:]], capture_output=True, text=True, cwd=SHARED
+        [sys.executable, SHARED / "tools" / command[0], *command[1:]],
+        capture_output=True,
+        text=True,
+        cwd=SHARED,
     )
     assert run.returncode == 0, run.stdout + run.stderr
 

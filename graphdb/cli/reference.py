@@ -16,6 +16,7 @@ _INTRODUCTION = """\
   Only `ingest` creates one.
 - Results go to standard output; progress, warnings and errors to standard error.
 - The exit status is 0 when done, 1 if something failed, 2 for wrong usage and 130 after Ctrl-C.
+  With `--strict`, an answer that has [a warning](warnings.md) gives 3.
 - A command that is given dumps reads them into a temporary database. If only some of them load, it answers
   from those, says so, and exits with 1.
 

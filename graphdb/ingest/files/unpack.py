@@ -16,7 +16,7 @@ _COMPRESSED = "compressed data"
 _SKIPPABLE_ZSTD_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with one, which xopen misses
 _SAMPLE_BYTES = 4096
 _ZIP_START = (b"PK\x03\x04", b"PK\x07\x08")
-_FIRST_MEMBER_IS_PICKLE = re.compile(rb"PK\x03\x04.{26}[^/]*/data\.pkl", re.DOTALL)
+_FIRST_MEMBER_IS_PICKLE = re.compile(rb"PK\x03\x04.{26}[^/\0]{0,255}/data\.pkl", re.DOTALL)
 
 
 def decompressed(file: IO[bytes], head: bytes) -> IO[bytes] | None:

@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 import numpy as np
 import onnx
 import pytest
@@ -6,6 +8,8 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper, parser
 
 import graphdb
+from graphdb.analysis.vocabulary import Vocabulary, built_in
+from graphdb.ingest.readers.onnx.protos import as_setting, attributes_of
 from tests.loading import assert_loads_or_is_refused, damaged, read_bytes
 
 HEAD = '<ir_version: 10, opset_import: ["" : 18, "local" : 1]>\n'
@@ -265,3 +269,21 @@ def test_functions_come_with_a_note_on_their_lifetimes():
     main = "main (float[4] x) => (float[4] y) { y = local.twice (x) }"
     model = parser.parse_model(f"{HEAD}{main}\n{FUNCTION}twice (a) => (b) {{ b = Add (a, a) }}")
     assert [note.code for note in read_bytes(model.SerializeToString()).notes] == ["functions"]
+
+
+def test_the_vocabulary_has_every_default_that_all_opsets_share():
+    defaults = defaultdict(list)
+    for schema in onnx.defs.get_all_schemas_with_history():
+        for name, attribute in schema.attributes.items():
+            node = onnx.NodeProto(attribute=[attribute.default_value])
+            defaults[schema.name, schema.domain, name].append(as_setting(attributes_of(node).get(name)))
+    find = Vocabulary(built_in("onnx")).finder("onnx")
+    shared = {key: values[0] for key, values in defaults.items() if values.count(values[0]) == len(values)}
+    lacking = [
+        (op, name)
+        for (op, domain, name), value in shared.items()
+        if value not in (None, []) and (entry := find(op, domain or None)).kind != "Other"
+        if not entry.is_default(name, value)
+    ]
+    assert len(shared) > 200
+    assert lacking == []

@@ -18,8 +18,9 @@ def infer(call: Call, rule: Rule | None = None) -> list[Known] | None:
 
     `rule` is for an op that ONNX lacks.
     """
+    rule = rule or RULES.get((call.domain, call.op))
     try:
-        results = (rule or RULES.get((call.domain, call.op), infer_by_schema))(call)
+        results = rule(call) if rule else infer_by_schema(call)
     except _MALFORMED:
         results = []
     if results is None:

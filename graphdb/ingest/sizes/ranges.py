@@ -8,6 +8,7 @@ from numpy import float32
 from graphdb.ingest.sizes import formulas
 from graphdb.ingest.sizes.formulas import Size
 from graphdb.ingest.sizes.known import CannotRun
+from graphdb.ir import LARGEST_BIGINT
 
 # Exporters write "to the end" as a number at least this large.
 _FAR = 2**31 - 1
@@ -33,6 +34,8 @@ def sliced(size: int, start: int, end: int, step: int) -> range:
         raise CannotRun("the step is 0")
     if step < 0:
         start = max(start, -size)
+        if end in (_FAR, LARGEST_BIGINT):  # ONNX Runtime reads these as "to the end" in either direction
+            end = -size - 1
     return range(size)[start:end:step]
 
 

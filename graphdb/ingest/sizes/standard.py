@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from graphdb.ingest.sizes.formulas import Formula, Size
 from graphdb.ingest.sizes.known import UNKNOWN, Call, CannotRun, Known
@@ -102,7 +102,9 @@ def _node(call: Call, schema: "onnx.defs.OpSchema") -> "onnx.NodeProto":
     for name, value in call.attributes.items():
         if name in declared:
             value = _tensor(value) if isinstance(value, Known) else value
-            node.attribute.append(helper.make_attribute(name, value, attr_type=int(declared[name].type)))
+            node.attribute.append(
+                helper.make_attribute(name, value, attr_type=int(cast(int, declared[name].type)))
+            )
     return node
 
 

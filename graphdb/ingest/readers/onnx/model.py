@@ -7,16 +7,18 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from graphdb.errors import DumpError
+from graphdb.ingest.readers.base import Source
 from graphdb.ingest.readers.names import scope_of_name
-from graphdb.ingest.readers.onnx.costs import cost_settings
 from graphdb.ingest.readers.onnx.metadata import read_metadata
 from graphdb.ingest.readers.onnx.protos import as_setting, text
+from graphdb.ingest.readers.onnx.runtime import is_optimized
+from graphdb.ingest.readers.onnx.settings import settings_of
 from graphdb.ingest.readers.onnx.stated import declared_inputs
 from graphdb.ingest.readers.onnx.walk import TypedGraph, TypedNode, opsets_of, walk_model
 from graphdb.ingest.readers.onnx.weightless import drop_weights, serialize_lean
 from graphdb.ingest.sizes.inputs import bind_inputs
 from graphdb.ingest.sizes.known import LATEST_OPSET, Known
-from graphdb.ir import Binding, Graph, Model, Node, Order, ScopePath, Sort, Use, Value
+from graphdb.ir import Graph, Model, Node, Order, ScopePath, Sort, Use, Value
 
 _MODULE_ATTRIBUTE = re.compile(r"\w+(?:\.\w+)+")
 _FIRST_IR_VERSION_WITH_OPSETS = 3
@@ -30,17 +32,17 @@ _ABOUT_FUNCTIONS = (
 _Values = ChainMap[str, Value]  # by name: a graph's own, then those of the graphs around it
 
 
-def read_model(data: bytes, binding: Binding) -> Model:
+def read_model(data: bytes, source: Source) -> Model:
     try:
         proto = onnx.ModelProto.FromString(data)
     except DecodeError:
         raise DumpError(
             "the ONNX model is cut short, damaged, or nested more deeply than protobuf allows"
         ) from None
-    return model_of(proto, binding)
+    return model_of(proto, source)
 
 
-def model_of(proto: onnx.ModelProto, binding: Binding) -> Model:
+def model_of(proto: onnx.ModelProto, source: Source) -> Model:
     """This takes the weights out of `proto`."""
     if not proto.opset_import and proto.ir_version >= _FIRST_IR_VERSION_WITH_OPSETS:
         raise DumpError("the ONNX model is cut short: the list of its operator sets is missing")
@@ -49,9 +51,11 @@ def model_of(proto: onnx.ModelProto, binding: Binding) -> Model:
     model.attrs["raw"] = {"ir_version": proto.ir_version}
     if (opset := opsets_of(proto.opset_import).get("")) is not None:
         model.attrs["opset"] = opset
+    if is_optimized(proto):
+        model.attrs["optimized"] = True
 
-    drop_weights(proto)
-    inputs = bind_inputs(binding, declared_inputs(proto.graph), shapes_may_disagree=True)
+    drop_weights(proto, source)
+    inputs = bind_inputs(source.binding, declared_inputs(proto.graph), shapes_may_disagree=True)
     typed, warnings = walk_model(proto, inputs)
     for code, message in warnings.items():
         model.warn(None, code, message)
@@ -166,4 +170,4 @@ def _add_settings(typed: TypedNode, node: Node) -> None:
     if call.op in _SOFTMAXES and (node.opset or 1) < _FIRST_OPSET_WITH_LAST_AXIS_SOFTMAX:
         raw.setdefault("axis", 1)
     node.raw = raw or None
-    node.settings = cost_settings(call, typed.results)
+    node.settings = settings_of(call)

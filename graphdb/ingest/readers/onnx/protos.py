@@ -1,6 +1,7 @@
-"""ONNX's tensors and attributes as plain values."""
+"""Going through ONNX's messages, and their tensors and attributes as plain values."""
 
 from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import onnx
@@ -39,6 +40,23 @@ def all_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
                 pending += graph.node
 
 
+def execution_order(nodes: list[NodeProto]) -> Iterable[int]:
+    """The file's, unless it has a node before one whose result that node takes."""
+    producers = {
+        name: index for index, node in reversed(list(enumerate(nodes))) for name in node.output if name
+    }
+    if all(producers.get(name, -1) < index for index, node in enumerate(nodes) for name in node.input):
+        return range(len(nodes))
+    needs = {
+        index: [producers[name] for inner in all_nodes([node]) for name in inner.input if name in producers]
+        for index, node in enumerate(nodes)
+    }
+    try:
+        return list(TopologicalSorter(needs).static_order())
+    except CycleError:
+        return range(len(nodes))
+
+
 def stored_tensors(graph: GraphProto) -> Iterator[tuple[str, Known]]:
     """The initializers, by name."""
     for tensor in graph.initializer:
@@ -47,9 +65,13 @@ def stored_tensors(graph: GraphProto) -> Iterator[tuple[str, Known]]:
         yield sparse.values.name, _sparse(sparse)
 
 
+def stored_type(tensor: TensorProto) -> Known:
+    return Known(dtypes().get(tensor.data_type), _shape(tensor.dims))
+
+
 def _dense(tensor: TensorProto) -> Known:
     """With its values, unless `drop_weights` has taken them or they lie in another file."""
-    known = Known(dtypes().get(tensor.data_type), _shape(tensor.dims))
+    known = stored_type(tensor)
     if tensor.data_location == TensorProto.EXTERNAL or known.elements is None:
         return known
     try:

@@ -8,7 +8,7 @@ from graphdb.ingest.readers.onnx.protos import text
 from graphdb.ingest.sizes.expressions import substitute
 from graphdb.ingest.sizes.formulas import UNNAMED, Formula, Size, symbol
 from graphdb.ingest.sizes.inputs import Axis, declared_axes
-from graphdb.ingest.sizes.known import Known
+from graphdb.ingest.sizes.known import UNKNOWN, Known
 from graphdb.ingest.sizes.standard import known_of
 from graphdb.ir import LARGEST_BIGINT
 
@@ -81,7 +81,7 @@ def fixes_a_symbol(stated: Known, inferred: Known) -> bool:
 
 def completed(inferred: Known, stated: Known, with_numbers: bool) -> Known:
     """`inferred`, with what it lacks from `stated`. Without `with_numbers`, a size can only gain a name."""
-    if inferred.is_container:
+    if inferred.is_container or (stated.is_container and inferred != UNKNOWN):
         return inferred
     dtype, shape = inferred.dtype or stated.dtype, inferred.shape
     if stated.shape is not None and (with_numbers or shape is not None):

@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -11,18 +11,18 @@ from onnx import GraphProto, ModelProto, NodeProto, OperatorSetIdProto
 
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.onnx import protos, stated
-from graphdb.ingest.readers.onnx.bodies import CONTROL_FLOW, Purpose
 from graphdb.ingest.readers.onnx.functions import Functions, body_for_call
 from graphdb.ingest.readers.onnx.protos import text
+from graphdb.ingest.readers.onnx.runtime import blocked_operands
+from graphdb.ingest.sizes.bodies import CONTROL_FLOW, Purpose, spare_nodes
 from graphdb.ingest.sizes.formulas import UNNAMED, symbol
 from graphdb.ingest.sizes.infer import infer
 from graphdb.ingest.sizes.inputs import BoundInputs, shape_text
 from graphdb.ingest.sizes.known import LATEST_OPSET, UNKNOWN, Call, CannotRun, Known
+from graphdb.ingest.sizes.rules.base import BLOCKED
 from graphdb.ingest.sizes.standard import known_of
 from graphdb.ir import MAX_DEPTH
 
-# How many nodes may be walked again to follow loops, for each purpose. This keeps nested loops linear.
-_SPARE_NODES: dict[Purpose, int] = {"settling": 100_000, "unrolling": 20_000}
 _SIZED_BY_DATA = {"NonZero", "NonMaxSuppression", "Unique", "Compress", "RemovePadding"}
 _OPERANDS_SHOWN = 6
 
@@ -62,9 +62,15 @@ def walk_model(model: ModelProto, inputs: BoundInputs) -> tuple[TypedGraph, dict
     """The main graph, and warnings by their code. Raises DumpError if it cannot run at the user's binding."""
     walk = _Walk(model, inputs, uses_stated=True)
     graph = walk.main_graph()
+    warnings = {"contradicted-shapes": walk.contradiction} if walk.contradiction else {}
     if walk.stated_is_stale and walk.took_stated:
-        graph = _Walk(model, inputs, uses_stated=False).main_graph()
-    return graph, walk.warnings
+        walk = _Walk(model, inputs, uses_stated=False)
+        graph = walk.main_graph()
+    if walk.failure:
+        if inputs.bound:
+            raise DumpError(walk.failure)
+        warnings["cannot-run"] = walk.failure
+    return graph, warnings
 
 
 class _Walk:
@@ -74,13 +80,18 @@ class _Walk:
         self.uses_stated = uses_stated
         self.functions = Functions(model)
         self.stated_types = stated.StatedTypes(inputs.values)
+        self.blocked_operands: dict[str, Known] = {}
         self.unnamed = count()
-        self.spare_nodes = dict(_SPARE_NODES)
-        self.warnings: dict[str, str] = {}
+        self.failure: str | None = None  # of the first node that cannot run
+        self.contradiction: str | None = None  # the first between a stated type and the ops
         self.stated_is_stale = False
         self.took_stated = False
         # A number that the file states for a size which the ops leave open may be that of one traced run.
         self.trusts_numbers = not inputs.bound
+
+    @cached_property
+    def spare_nodes(self) -> dict[Purpose, int]:
+        return spare_nodes(self.functions.unfolded_size(self.model.graph.node))
 
     def main_graph(self) -> TypedGraph:
         graph = self.model.graph
@@ -99,7 +110,9 @@ class _Walk:
         local = typed.stored | typed.inputs
         scope = outer._replace(values=outer.values.new_child(local))
         nodes, done = list(proto.node), {}
-        for index in _execution_order(nodes):
+        if BLOCKED in outer.opsets:
+            self.blocked_operands |= blocked_operands(nodes, typed.stored)
+        for index in protos.execution_order(nodes):
             done[index] = self.node(nodes[index], scope, types)
         typed.nodes = [done[index] for index in range(len(nodes))]
         typed.outputs = [scope.values.get(info.name, UNKNOWN) for info in proto.output]
@@ -124,10 +137,13 @@ class _Walk:
         try:
             inferred = self.results(node, scope)
         except CannotRun as error:
-            self.cannot_run(node, str(error), scope)
+            if scope.is_certain and not self.failure:
+                self.failure = f"{_node_text(node)}: {error}"
             inferred = None
         for port, name in enumerate(outputs):
             known = inferred[port] if inferred and port < len(inferred) else UNKNOWN
+            if call.op == "ReorderInput" and name in self.blocked_operands and len(known.shape or ()) == 4:
+                known = stated.completed(known, self.blocked_operands[name], with_numbers=True)
             if call.op in _SIZED_BY_DATA and known.elements is None:
                 self.trusts_numbers = False
             if self.uses_stated and name in types:
@@ -145,10 +161,9 @@ class _Walk:
         bodies = [_Body(self, graph, scope._replace(depth=scope.depth + 1)) for _, graph in graphs]
         try:
             if not call.domain and call.op in CONTROL_FLOW and not node.calls_function:
-                return CONTROL_FLOW[call.op](
-                    call, {name: body for (name, _), body in zip(graphs, bodies, strict=True)}
-                )
-        finally:
+                by_attribute = {name: body for (name, _), body in zip(graphs, bodies, strict=True)}
+                return CONTROL_FLOW[call.op](call, by_attribute)
+        finally:  # every body gets its rows, also one that no rule has walked
             node.bodies.extend(body.typed() for body in bodies)
         if function := self.functions.called_by(node.proto):
             opsets = {**scope.opsets, **opsets_of(function.opset_import)}
@@ -158,16 +173,6 @@ class _Walk:
             return node.bodies[-1].outputs
         return infer(call)
 
-    def cannot_run(self, node: TypedNode, cause: str, scope: _Scope) -> None:
-        if not scope.is_certain:
-            return
-        name = text(node.proto.name or next(iter(node.proto.output), ""))
-        operands = ", ".join(_operand_text(known) for known in node.call.operands[:_OPERANDS_SHOWN] if known)
-        fault = f"{name} ({node.call.op}) gets {operands}: {cause}"
-        if self.inputs.bound:
-            raise DumpError(f"the model cannot run at these sizes. {fault}")
-        self.warnings.setdefault("cannot-run", f"the model cannot run as it stands. {fault}")
-
     def reconciled(self, name: str, inferred: Known, declared: Known, is_unknown_op: bool) -> Known:
         if inferred.shape == declared.shape and inferred.dtype == declared.dtype and inferred.dtype:
             return inferred
@@ -175,10 +180,9 @@ class _Walk:
             return inferred
         if stated.contradicts(declared, inferred):
             self.stated_is_stale = True
-            self.warnings.setdefault(
-                "contradicted-shapes",
+            self.contradiction = self.contradiction or (
                 f"the file states {_type_text(declared)} for {text(name)}, but its ops give "
-                f"{_type_text(inferred)}. The types that it states are ignored.",
+                f"{_type_text(inferred)}. The types that it states are ignored."
             )
             return inferred
         if stated.fixes_a_symbol(declared, inferred):
@@ -229,6 +233,12 @@ class _Body:
         return typed
 
 
+def _node_text(node: TypedNode) -> str:
+    name = text(node.proto.name or next(iter(node.proto.output), ""))
+    operands = ", ".join(_operand_text(known) for known in node.call.operands[:_OPERANDS_SHOWN] if known)
+    return f"{name} ({node.call.op}) cannot run on {operands}"
+
+
 def _type_text(known: Known) -> str:
     return (known.dtype or "") + ("" if known.shape is None else shape_text(known.shape))
 
@@ -237,22 +247,3 @@ def _operand_text(known: Known) -> str:
     if known.values and known.dtype == "int64" and len(known.values) <= _OPERANDS_SHOWN:
         return f"the value {shape_text(known.values)}"
     return shape_text(known.shape)
-
-
-def _execution_order(nodes: list[NodeProto]) -> Iterable[int]:
-    """The file's, unless it has a node before one whose result that node takes."""
-    producers = {
-        name: index for index, node in reversed(list(enumerate(nodes))) for name in node.output if name
-    }
-    if all(producers.get(name, -1) < index for index, node in enumerate(nodes) for name in node.input):
-        return range(len(nodes))
-    needs = {
-        index: [
-            producers[name] for inner in protos.all_nodes([node]) for name in inner.input if name in producers
-        ]
-        for index, node in enumerate(nodes)
-    }
-    try:
-        return list(TopologicalSorter(needs).static_order())
-    except CycleError:
-        return range(len(nodes))

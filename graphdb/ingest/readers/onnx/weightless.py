@@ -1,13 +1,22 @@
 """A model without its weights. Every model is read in this form, so reading it again gives the same rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from math import prod
 
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, helper
 
+from graphdb.ingest.readers.base import Source
 from graphdb.ingest.readers.onnx.metadata import trim_metadata
-from graphdb.ingest.readers.onnx.protos import INDEX_TYPES, MOST_SETTING_ITEMS, all_nodes, subgraphs
+from graphdb.ingest.readers.onnx.protos import (
+    INDEX_TYPES,
+    MOST_SETTING_ITEMS,
+    all_nodes,
+    stored_type,
+    subgraphs,
+    text,
+)
 from graphdb.ingest.sizes.folding import FOLDS
 from graphdb.ingest.sizes.known import MOST_AXES, MOST_FOLDED
 
@@ -29,26 +38,34 @@ _FIRST_SIZING_PORT = {
     **dict.fromkeys(("Reshape", "Expand", "Tile", "Slice", "Split", "SplitToSequence", "Pad"), 1),
     **dict.fromkeys(("Resize", "Upsample", "CropAndResize", "CenterCropPad", "TopK", "OneHot"), 1),
     **dict.fromkeys(("BeamSearch", "WhisperBeamSearch", "GreedySearch", "Sampling"), 1),
+    **dict.fromkeys(
+        ("Squeeze", "Unsqueeze", "Gather", "ReduceSum", "ReduceMean", "ReduceMax", "ReduceL2"), 1
+    ),
+    **dict.fromkeys(("ReduceMin", "ReduceProd", "SequenceAt", "STFT", "DFT", "Col2Im", "AffineGrid"), 1),
     "GroupQueryAttention": 6,
 }
 _PASS_VALUES_ON = {*FOLDS, "Identity"} - {"Shape", "Size"}
 
 
-def drop_weights(model: ModelProto) -> None:
+def drop_weights(model: ModelProto, source: Source) -> None:
     """Keep only scalars, lists of indices, and the few other numbers from which a size can follow."""
     nodes = _nodes(model)
     sizing = _sizing_names(model, nodes)
     for graph in _graphs(model, nodes):
         for tensor in graph.initializer:
-            _drop_unless_setting(tensor, tensor.name in sizing)
+            _trim_tensor(tensor, tensor.name in sizing, source)
         for sparse in graph.sparse_initializer:
-            _drop_sparse(sparse)
+            _drop(sparse.values, sparse.indices)
     for node in nodes:
+        is_sizing = node.op_type == "ConstantOfShape" or not sizing.isdisjoint(node.output)
         for attribute in node.attribute:
-            _drop_from_attribute(attribute, node, sizing)
+            if node.op_type == "Constant" and attribute.floats:
+                floats = helper.make_tensor("", TensorProto.FLOAT, [len(attribute.floats)], attribute.floats)
+                attribute.CopyFrom(helper.make_attribute("value", floats))
+            _trim_attribute(attribute, is_sizing, source)
     for function in model.functions:
         for attribute in function.attribute_proto:
-            _drop_from_attribute(attribute, NodeProto(), sizing)
+            _trim_attribute(attribute, False, source)
 
 
 def serialize_lean(model: ModelProto) -> bytes:
@@ -103,45 +120,47 @@ def _sizing_names(model: ModelProto, nodes: list[NodeProto]) -> set[str]:
     return sizing
 
 
-def _drop_from_attribute(attribute: AttributeProto, node: NodeProto, sizing: set[str]) -> None:
+def _trim_attribute(attribute: AttributeProto, is_sizing: bool, source: Source) -> None:
     match attribute.type:
         case AttributeProto.TENSOR:
-            is_fill = node.op_type == "ConstantOfShape"
-            _drop_unless_setting(attribute.t, is_fill or not sizing.isdisjoint(node.output))
+            _trim_tensor(attribute.t, is_sizing, source)
         case AttributeProto.TENSORS:
-            for tensor in attribute.tensors:
-                _drop(tensor)
+            _drop(*attribute.tensors)
         case AttributeProto.SPARSE_TENSOR:
-            _drop_sparse(attribute.sparse_tensor)
-        case AttributeProto.FLOATS if node.op_type == "Constant" and not attribute.ref_attr_name:
-            floats = TensorProto(data_type=TensorProto.FLOAT, dims=[len(attribute.floats)])
-            floats.float_data.extend(attribute.floats)
-            attribute.CopyFrom(AttributeProto(name="value", type=AttributeProto.TENSOR, t=floats))
-            _drop_from_attribute(attribute, node, sizing)
+            _drop(attribute.sparse_tensor.values, attribute.sparse_tensor.indices)
         case AttributeProto.FLOATS if len(attribute.floats) > MOST_SETTING_ITEMS:
-            attribute.floats[:] = [0.0] * len(attribute.floats)  # their number can tell a shape
+            attribute.floats[:] = [0.0] * len(attribute.floats)  # how many there are can tell a cost
         case AttributeProto.STRING if len(attribute.s) > _LONGEST_TEXT:
-            attribute.CopyFrom(AttributeProto(name=attribute.name))
+            attribute.ClearField("s")
+            attribute.ClearField("type")
 
 
-def _drop_unless_setting(tensor: TensorProto, is_sizing: bool) -> None:
-    rank = len(tensor.dims)
-    if tensor.data_type in INDEX_TYPES and rank == 1:
+def _trim_tensor(tensor: TensorProto, is_sizing: bool, source: Source) -> None:
+    rank, is_indices = len(tensor.dims), tensor.data_type in INDEX_TYPES
+    if is_indices and rank == 1:
         most = _LONGEST_INDEX_LIST
-    elif tensor.data_type in INDEX_TYPES or is_sizing or rank == 0:
-        most = MOST_FOLDED
     else:
-        most = 0
+        most = MOST_FOLDED if is_indices or is_sizing or rank == 0 else 0
     if rank > MOST_AXES or prod(tensor.dims) > most:
         _drop(tensor)
+    elif tensor.data_location == TensorProto.EXTERNAL and is_sizing and prod(tensor.dims) <= MOST_FOLDED:
+        _fetch(tensor, source)
 
 
-def _drop_sparse(tensor: SparseTensorProto) -> None:
-    _drop(tensor.values)
-    _drop(tensor.indices)
+def _fetch(tensor: TensorProto, source: Source) -> None:
+    """A model that was saved with `size_threshold=0` has even its shapes in the file of its weights."""
+    place = {entry.key: text(entry.value) for entry in tensor.external_data}
+    size, offset = stored_type(tensor).type.bytes, place.get("offset", "0")
+    if size is None or not place.get("location") or not re.fullmatch("[0-9]{1,18}", offset):
+        return
+    data = source.sibling(place["location"], int(offset), size)
+    if data is not None and len(data) == size:
+        tensor.raw_data, tensor.data_location = data, TensorProto.DEFAULT
+        tensor.ClearField("external_data")
 
 
-def _drop(tensor: TensorProto) -> None:
-    for field in _DATA_FIELDS:
-        tensor.ClearField(field)
-    tensor.data_location = TensorProto.EXTERNAL
+def _drop(*tensors: TensorProto) -> None:
+    for tensor in tensors:
+        for field in _DATA_FIELDS:
+            tensor.ClearField(field)
+        tensor.data_location = TensorProto.EXTERNAL

@@ -42,6 +42,8 @@ def _dtype_in(attribute: str, otherwise: Dtype = lambda call: None) -> Dtype:
 
 def _reduced(call: Call, axes: tuple[int, ...]) -> Sizes:
     shape = call.shape()
+    if not shape:
+        return ()
     reduced = {axis_in(shape, axis) for axis in axes}
     if call.integer("keepdims", 1):
         return tuple(1 if axis in reduced else size for axis, size in enumerate(shape))

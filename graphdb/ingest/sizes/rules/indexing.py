@@ -28,13 +28,27 @@ def _slice(call: Call) -> Sizes:
 
 
 def _gathered(call: Call, axis: int) -> Sizes:
-    shape, indices = call.shape(0), call.operand(1)
+    shape = call.shape(0)
     axis = axis_in(shape, axis)
-    size = shape[axis]
+    return (*shape[:axis], *call.shape(1), *shape[axis + 1 :])
+
+
+def _gather(call: Call) -> Sizes:
+    axis, indices = axis_in(call.shape(), call.integer("axis", 0)), call.operand(1)
+    size = call.shape()[axis]
     for index in indices.extremes or indices.values or ():
         if isinstance(size, int) and isinstance(index, int) and not -size <= index < size:
             raise CannotRun(f"the index {index} lies outside an axis of size {size}")
-    return (*shape[:axis], *call.shape(1), *shape[axis + 1 :])
+    return _gathered(call, axis)
+
+
+def _gather_elements(call: Call) -> Sizes:
+    if shape := call.operand(0).shape:
+        along = axis_in(shape, call.integer("axis", 0))
+        for axis, (size, taken) in enumerate(zip(shape, call.shape(1), strict=False)):
+            if axis != along:
+                check_at_most(f"axis {axis} of the indices", taken, size)
+    return call.shape(1)
 
 
 def _gather_quantized(call: Call) -> Sizes:
@@ -93,8 +107,8 @@ def _patches(call: Call) -> Sizes:
 RULES: Tables = {
     ONNX: {
         "Slice DynamicSlice": rule(_slice),
-        "Gather": rule(lambda call: _gathered(call, call.integer("axis", 0))),
-        "GatherElements": rule(like(1)),
+        "Gather": rule(_gather),
+        "GatherElements": rule(_gather_elements),
         "Scatter ScatterElements": rule(like(0)),
         "ScatterND": rule(_scatter_nd),
         "TopK": rule(_top_k, 0, "int64"),

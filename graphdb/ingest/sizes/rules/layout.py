@@ -36,14 +36,14 @@ def _reshape(call: Call) -> Sizes:
     others = formulas.product(size for size in target if size != -1)
     rest = formulas.divide(elements, others)
     if rest is None and isinstance(elements, int) and isinstance(others, int):
-        if elements or others:
+        if elements or others or not call.integer("allowzero", 0):
             raise CannotRun(f"{elements} elements do not fill the shape {target}")
         rest = _rest_of_empty(call.shape(), target)
     return tuple(rest if size == -1 else size for size in target)
 
 
 def _rest_of_empty(shape: Sizes, target: list[Size]) -> Size:
-    """ONNX Runtime finds the -1 of an empty tensor from the sizes other than 0."""
+    """With `allowzero`, ONNX Runtime finds the -1 of an empty tensor from the sizes other than 0."""
     return formulas.divide(
         formulas.product(size for size in shape if size != 0),
         formulas.product(size for size in target if size not in (0, -1)),
@@ -97,19 +97,16 @@ def _tile(call: Call) -> Sizes:
 
 
 def concatenated(shapes: list[Sizes], axis: int) -> Sizes:
-    # ONNX Runtime passes over an operand that adds nothing, whatever its other sizes.
-    adding = [shape for shape in shapes if shape != (0,) and shape[axis_in(shape, axis)] != 0]
-    result, *others = adding or shapes[:1]
+    # ONNX Runtime lets the other sizes of an empty operand differ.
+    result, *others = [shape for shape in shapes if 0 not in shape] or shapes[:1]
     axis = axis_in(result, axis)
     for shape in others:
         same_size("the ranks of the operands", len(result), len(shape))
         result = tuple(
-            formulas.add(left, right)
-            if index == axis
-            else same_size(f"the sizes of axis {index}", left, right)
+            None if index == axis else same_size(f"the sizes of axis {index}", left, right)
             for index, (left, right) in enumerate(zip(result, shape, strict=True))
         )
-    return result
+    return with_size(result, axis, formulas.total(shape[axis] for shape in shapes if shape != (0,)))
 
 
 def _concat(call: Call) -> Sizes:

@@ -45,7 +45,9 @@ def _gemm(call: Call) -> Sizes:
     left = (None, None) if is_matrix else factor(call, 0, "A")
     if len(left) != 2 and call.opset < _FIRST_OPSET_WITH_BATCHED_GEMM:
         raise Untold  # Caffe2's exports rely on a flattening that the op does not define
-    return _product(left, factor(call, 1, "B"))
+    result = _product(left, factor(call, 1, "B"))
+    broadcast([result, call.operand(2).shape or ()])  # the bias must fit
+    return result
 
 
 def _packed_matmul(call: Call) -> Sizes:

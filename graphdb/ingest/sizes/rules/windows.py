@@ -17,6 +17,7 @@ from graphdb.ingest.sizes.rules.base import (
     Tables,
     like,
     rule,
+    standard,
     with_operands,
 )
 
@@ -100,10 +101,11 @@ def _pool(call: Call) -> list[Sizes | None]:
     kernel, round_up = call.integers("kernel_shape"), bool(call.integer("ceil_mode", 0))
     batch, channels, *sizes = _image(call, len(kernel))
     positions: list[Size] = []
-    for size, window in zip(sizes, _windows(call, kernel), strict=True):
+    for size, width, window in zip(sizes, kernel, _windows(call, kernel), strict=True):
         count = _positions(size, window, round_up)
-        # Where the kernel is larger than the padded operand, runtimes fail, or give no element, or give one.
-        positions.append(None if isinstance(count, int) and count == 0 and size != 0 else count)
+        # Runtimes disagree on a kernel that is a little too large, and on padding to fit a dilated one.
+        is_disputed = count in (0, -1) or (window.pads_to_fit and window.span != width)
+        positions.append(None if is_disputed else count)
     return [(batch, channels, *positions)] * 2
 
 
@@ -214,5 +216,8 @@ RULES: Tables = {
         "MaxPool AveragePool LpPool QLinearAveragePool": rule(_channels_last(_pool), 0, "int64"),
         "GlobalMaxPool GlobalAveragePool GlobalLpPool": rule(_channels_last(_global_pool)),
         "Resize": rule(_resize),
+        "DepthToSpace SpaceToDepth GridSample": rule(
+            _channels_last(lambda call: [standard(call.op)(call)[0].shape])
+        ),
     },
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Literal, Protocol
 
+from graphdb.ingest.sizes import formulas
 from graphdb.ingest.sizes.formulas import Size
 from graphdb.ingest.sizes.known import UNKNOWN, Call, Known, axis_in, common, same_size
 from graphdb.ingest.sizes.rules.sequences import any_item
@@ -15,7 +16,14 @@ _NO_LIMIT = 2**63 - 1  # the trip count that exporters give a `while`
 Purpose = Literal["settling", "unrolling"]
 
 
+def spare_nodes(model_nodes: int) -> dict[Purpose, int]:
+    """How many nodes may be walked again for each purpose. This keeps nested loops linear in time."""
+    return {"settling": 5000 + 16 * model_nodes, "unrolling": 10_000}
+
+
 class Body(Protocol):
+    """A graph that an op runs, as the walk of its format offers it."""
+
     runs: int | None  # set where it is known, and every run has the same sizes
     declared_inputs: list[Known]
 
@@ -24,9 +32,11 @@ class Body(Protocol):
     ) -> list[Known]:
         """Walks the body. The last walk with `record` gives the types that its rows show."""
 
-    def afford_walk(self, purpose: Purpose) -> bool: ...
+    def afford_walk(self, purpose: Purpose) -> bool:
+        """Takes the body's nodes from `spare_nodes`, and tells whether there were enough."""
 
-    def distrust_stated_numbers(self) -> None: ...
+    def distrust_stated_numbers(self) -> None:
+        """A size varies, so a number that the dump states for it may be that of one traced run."""
 
 
 # From the state before a turn of a loop: all that its body gives.
@@ -57,14 +67,17 @@ def _loop(call: Call, bodies: Mapping[str, Body]) -> list[Known] | None:
     if body is None or len(body.declared_inputs) < 2:
         return None
     limit = call.operand(0).scalar if call.has(0) else _NO_LIMIT
+    if isinstance(limit, float):
+        return None
     condition = call.operand(1) if call.has(1) else Known("bool", (), (True,))
     start = [condition, *(call.operand(port) for port in range(2, len(call.operands)))]
     counter = Known("int64", (1,) if body.declared_inputs[0].shape == (1,) else ())
-    state, outputs = _steady_state(body, start, lambda state: body.outputs([counter, *state]))
+    is_certain = condition.scalar is True and formulas.at_least(limit, 1)
+    state, outputs = _steady_state(body, start, lambda state: body.outputs([counter, *state], is_certain))
     scanned = outputs[len(state) :]
     is_steady = _has_sizes_of(state[1:], start[1:])
     trips = None
-    if state[0].scalar is True and limit != _NO_LIMIT and not isinstance(limit, float):
+    if state[0].scalar is True and limit != _NO_LIMIT:
         trips = max(limit, 0) if isinstance(limit, int) else limit
     is_sized = is_steady and trips is not None and all(known.elements is not None for known in scanned)
     if not is_sized and isinstance(limit, int) and (unrolled := _unrolled(body, start, counter, limit)):

@@ -10,6 +10,7 @@ from graphdb.schema.tables import STORED_TABLES, SqlType, Table
 _TYPES: dict[SqlType, sa.types.TypeEngine[Any]] = {
     "BIGINT": sa.BigInteger(),
     "INTEGER": sa.Integer(),
+    "DOUBLE": sa.Double(),
     "BOOLEAN": sa.Boolean(),
     "VARCHAR": sa.String(),
     "JSON": sa.JSON(),

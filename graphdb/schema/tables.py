@@ -2,7 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-SqlType = Literal["BIGINT", "INTEGER", "BOOLEAN", "VARCHAR", "JSON", "TIMESTAMP", "BIGINT[]", "BLOB"]
+SqlType = Literal[
+    "BIGINT", "INTEGER", "DOUBLE", "BOOLEAN", "VARCHAR", "JSON", "TIMESTAMP", "BIGINT[]", "BLOB"
+]
 
 
 class Column(NamedTuple):
@@ -32,6 +34,7 @@ def _id(name: str, table: str, comment: str, *, required: bool = True) -> Column
 
 
 _MODEL_ID = _id("model_id", "model", "The model that this row belongs to.")
+_UNMATCHED = "The part of time_us that no node could be given."
 
 MODEL = Table(
     "model",
@@ -65,6 +68,8 @@ MODEL = Table(
         Column("uncosted_ops", "INTEGER", "Ops of unknown cost, which macs leaves out."),
         Column("weight_bytes", "BIGINT", "Bytes of all stored tensors, scales too. NULL if one is unknown."),
         Column("input_bytes", "BIGINT", "Bytes of the main graph's inputs. NULL if one is unknown."),
+        Column("time_us", "DOUBLE", "Sum of the times of the latest profile, matched or not."),
+        Column("unmatched_time_us", "DOUBLE", _UNMATCHED),
     ),
 )
 
@@ -93,6 +98,11 @@ SCOPE = Table(
         Column("module", "VARCHAR", "The module's class, such as Conv2d, where the dump says."),
         Column("path", "VARCHAR", "The names from the top down to this scope, joined by /.", required=True),
         Column("depth", "INTEGER", "0 for a scope at the top.", required=True),
+        Column(
+            "fingerprint",
+            "VARCHAR",
+            "Equal for scopes with the same ops, wiring, shapes and settings, whatever the names.",
+        ),
     ),
 )
 
@@ -113,6 +123,11 @@ NODE = Table(
         Column("macs", "BIGINT", "Multiply-accumulates, bias not counted. NULL if they cannot be told."),
         Column("attrs", "JSON", "Shared attributes such as stride. The dump's own words are under raw."),
         Column("line", "INTEGER", "Line of the file that declares the node."),
+        Column(
+            "time_us",
+            "DOUBLE",
+            "Median of its time in one run, in microseconds, from the model's latest profile.",
+        ),
     ),
 )
 
@@ -197,7 +212,45 @@ NOTE = Table(
     ),
 )
 
-TABLES = {table.name: table for table in (MODEL, GRAPH, SCOPE, NODE, TENSOR, EDGE, FLOW, NOTE)}
+PROFILE = Table(
+    "profile",
+    "One measured run of a model, such as ONNX Runtime's profile.",
+    (
+        _id("profile_id", "profile", "Identifies the profile."),
+        _MODEL_ID,
+        Column("name", "VARCHAR", "The name of its file; unique within the model.", required=True),
+        Column("profiler", "VARCHAR", "onnxruntime, torch, tensorrt, openvino or csv.", required=True),
+        Column("source", "VARCHAR", "Absolute path of the file.", required=True),
+        Column("runs", "INTEGER", "How many runs it measured, where it tells."),
+        Column("time_us", "DOUBLE", "Sum of its measurements, with a body's counted once.", required=True),
+        Column("unmatched_time_us", "DOUBLE", _UNMATCHED, required=True),
+        Column("latest", "BOOLEAN", "Whether node.time_us comes from this profile.", required=True),
+    ),
+)
+
+MEASUREMENT = Table(
+    "measurement",
+    "The time of one kernel in one profile.",
+    (
+        _MODEL_ID,
+        _id("profile_id", "profile", "The profile that it is a part of."),
+        Column("name", "VARCHAR", "The profiler's name for it."),
+        Column("op", "VARCHAR", "The profiler's word for the operation."),
+        Column(
+            "time_us",
+            "DOUBLE",
+            "Median over the runs of its total in one run, in microseconds.",
+            required=True,
+        ),
+        _id(
+            "node_id", "node", "The node that it measured. NULL unless the match is certain.", required=False
+        ),
+    ),
+)
+
+TABLES = {
+    table.name: table for table in (MODEL, GRAPH, SCOPE, NODE, TENSOR, EDGE, FLOW, NOTE, PROFILE, MEASUREMENT)
+}
 
 ORIGIN = Table(
     "graphdb_origin",
@@ -230,6 +283,19 @@ WEIGHTLESS = Table(
     (_MODEL_ID, Column("form", "BLOB", "What the format's reader kept, compressed.", required=True)),
 )
 
+KEPT_PROFILE = Table(
+    "graphdb_profile",
+    "graphdb's own copy of each profile's events, which it matches again whenever the model is read.",
+    (
+        _MODEL_ID,
+        Column(
+            "position", "INTEGER", "Place among the model's profiles; the last is the latest.", required=True
+        ),
+        Column("digest", "VARCHAR", "SHA-256 of the profile's file.", required=True),
+        Column("form", "BLOB", "The events, compressed.", required=True),
+    ),
+)
+
 NEXT_ID = Table(
     "graphdb_next_id",
     "graphdb's own counters, by which no id is ever used twice.",
@@ -240,5 +306,5 @@ NEXT_ID = Table(
 )
 
 # In the file, but no part of the public surface.
-BOOKKEEPING = {table.name: table for table in (ORIGIN, WEIGHTLESS, NEXT_ID)}
+BOOKKEEPING = {table.name: table for table in (ORIGIN, WEIGHTLESS, KEPT_PROFILE, NEXT_ID)}
 STORED_TABLES = TABLES | BOOKKEEPING

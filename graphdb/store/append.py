@@ -12,6 +12,7 @@ from graphdb.schema.tables import NEXT_ID, STORED_TABLES, TABLES, SqlType
 _ARROW_TYPES: dict[SqlType, pa.DataType] = {
     "BIGINT": pa.int64(),
     "INTEGER": pa.int32(),
+    "DOUBLE": pa.float64(),
     "BOOLEAN": pa.bool_(),
     "VARCHAR": pa.string(),
     "JSON": pa.string(),

@@ -1,4 +1,4 @@
-"""Totals of stored and input bytes, weightless forms, and more of how each model was read."""
+"""Totals of stored and input bytes, fingerprints, profiles, weightless forms, and how each model was read."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,10 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("model", sa.Column("weight_bytes", sa.BigInteger))
     op.add_column("model", sa.Column("input_bytes", sa.BigInteger))
+    op.add_column("model", sa.Column("time_us", sa.Double))
+    op.add_column("model", sa.Column("unmatched_time_us", sa.Double))
+    op.add_column("scope", sa.Column("fingerprint", sa.String))
+    op.add_column("node", sa.Column("time_us", sa.Double))
     op.add_column("graphdb_origin", sa.Column("analysis_version", sa.Integer))
     op.add_column("graphdb_origin", sa.Column("formats", sa.String))
     op.add_column("graphdb_origin", sa.Column("siblings", sa.JSON))
@@ -19,5 +23,33 @@ def upgrade() -> None:
     op.create_table(
         "graphdb_weightless",
         sa.Column("model_id", sa.BigInteger, nullable=False),
+        sa.Column("form", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "profile",
+        sa.Column("profile_id", sa.BigInteger, nullable=False),
+        sa.Column("model_id", sa.BigInteger, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("profiler", sa.String, nullable=False),
+        sa.Column("source", sa.String, nullable=False),
+        sa.Column("runs", sa.Integer),
+        sa.Column("time_us", sa.Double, nullable=False),
+        sa.Column("unmatched_time_us", sa.Double, nullable=False),
+        sa.Column("latest", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "measurement",
+        sa.Column("model_id", sa.BigInteger, nullable=False),
+        sa.Column("profile_id", sa.BigInteger, nullable=False),
+        sa.Column("name", sa.String),
+        sa.Column("op", sa.String),
+        sa.Column("time_us", sa.Double, nullable=False),
+        sa.Column("node_id", sa.BigInteger),
+    )
+    op.create_table(
+        "graphdb_profile",
+        sa.Column("model_id", sa.BigInteger, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("digest", sa.String, nullable=False),
         sa.Column("form", sa.LargeBinary, nullable=False),
     )

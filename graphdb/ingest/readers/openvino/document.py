@@ -18,6 +18,7 @@ _LIBXML_PLACE = re.compile(r",? line \d+(?:, column \d+)?")
 
 
 class Document(NamedTuple):
+    xml: str
     net: Element
     line: int
     end: int
@@ -38,12 +39,13 @@ def parse_document(text: Text, start: int) -> Document:
         raise DumpError(
             f"the OpenVINO IR that starts on line {line} is cut short: it has no </net>", last_line
         )
-    net = _parse(content[start : closing.end()], line)
+    xml = content[start : closing.end()]
+    net = _parse(xml, line)
     # libxml2 keeps an element's line in 16 bits.
     lines = (
         text.line_at(tag.start()) for tag in _LAYER_TAG.finditer(content, start, closing.end()) if tag[1]
     )
-    return Document(net, line, closing.end(), dict(zip(net.iter("layer"), lines, strict=False)))
+    return Document(xml, net, line, closing.end(), dict(zip(net.iter("layer"), lines, strict=False)))
 
 
 def _parse(xml: str, first_line: int) -> Element:

@@ -7,6 +7,8 @@ from graphdb.errors import DumpError
 from graphdb.ingest.readers.names import scope_of_name
 from graphdb.ingest.readers.openvino import legacy
 from graphdb.ingest.readers.openvino.document import Document, Element
+from graphdb.ingest.readers.openvino.execution import read_execution_graph
+from graphdb.ingest.readers.openvino.port_maps import PortMap, port_map_of
 from graphdb.ingest.readers.openvino.values import DYNAMIC_RANK, attribute_value, port_type, tensor_names
 from graphdb.ir import MAX_DEPTH, Graph, Model, Node, Order, TensorType, Use, Value
 
@@ -31,7 +33,12 @@ class _Layer(NamedTuple):
     bodies: list[Element]
 
 
-def read_network(document: Document) -> Model:
+class Network(NamedTuple):
+    model: Model
+    port_maps: dict[Graph, PortMap]  # of the bodies
+
+
+def read_network(document: Document) -> Network:
     net = document.net
     model = Model("openvino", None, Order.READY_FIRST, Graph(net.get("name")), document.line)
     model.prints_settings = True
@@ -39,19 +46,20 @@ def read_network(document: Document) -> Model:
     for path, tool in _PRODUCERS.items():
         if (version := net.find(path)) is not None:
             model.producer = model.producer or f"{tool} {version.get('value', '')}".strip()
-    _NetworkReader(document, model).read_graph(net, model.graph, None, depth=0)
+    reader = _NetworkReader(document, model)
+    reader.read_graph(net, model.graph, None, depth=0)
     if not model.graph.nodes:
         raise DumpError("the OpenVINO IR has no layers", document.line)
-    _use_execution_order(model)
-    return model
+    read_execution_graph(model)
+    return Network(model, reader.port_maps)
 
 
-def _use_execution_order(model: Model) -> None:
-    """The graph of a compiled model says when each layer ran, and leaves out the layers' settings."""
-    places = {node: (node.raw or {}).get("execOrder") for node in model.graph.nodes}
-    if all(type(place) is int for place in places.values()):
-        model.graph.nodes.sort(key=lambda node: places[node] or 0)
-        model.order, model.prints_settings = Order.LISTED, False
+def all_nodes(graph: Graph) -> list[Node]:
+    """Those of its bodies too."""
+    nodes = list(graph.nodes)
+    for node in nodes:
+        nodes += (inner for body in node.bodies for inner in body.nodes)
+    return nodes
 
 
 class _NetworkReader:
@@ -61,6 +69,7 @@ class _NetworkReader:
         version = model.attrs["raw"].get("version")
         self.is_legacy = isinstance(version, int) and version < _FIRST_VERSION_WITH_RESULTS
         self.offsets_of_stored: dict[str, Any] = {}
+        self.port_maps: dict[Graph, PortMap] = {}
 
     def read_graph(self, element: Element, graph: Graph, owner: _Layer | None, depth: int) -> None:
         layers: dict[str | None, _Layer] = {}
@@ -75,7 +84,9 @@ class _NetworkReader:
         for edge in element.iterfind("edges/edge"):
             self.read_edge(edge, layers)
         if owner:
-            self.read_port_map(owner, _PORT_MAP_OF_BODY[str(element.tag)], layers, graph)
+            tag, nodes = _PORT_MAP_OF_BODY[str(element.tag)], {id: layer.node for id, layer in layers.items()}
+            self.read_port_map(owner, tag, layers, graph)
+            self.port_maps[graph] = port_map_of(owner.element, tag, nodes)
         elif self.is_legacy:
             _return_unread(graph)
         for layer in layers.values():

@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper, parser
 
 import graphdb
 from graphdb.analysis.vocabulary import Vocabulary, built_in
-from graphdb.ingest.readers.onnx.protos import as_setting, attributes_of
+from graphdb.ingest.readers.onnx.protos import AttributeReader, as_setting
 from tests.loading import assert_loads_or_is_refused, damaged, read_bytes
 
 HEAD = '<ir_version: 10, opset_import: ["" : 18, "local" : 1]>\n'
@@ -276,7 +276,9 @@ def test_the_vocabulary_has_every_default_that_all_opsets_share():
     for schema in onnx.defs.get_all_schemas_with_history():
         for name, attribute in schema.attributes.items():
             node = onnx.NodeProto(attribute=[attribute.default_value])
-            defaults[schema.name, schema.domain, name].append(as_setting(attributes_of(node).get(name)))
+            defaults[schema.name, schema.domain, name].append(
+                as_setting(AttributeReader().of(node).values.get(name))
+            )
     find = Vocabulary(built_in("onnx")).finder("onnx")
     shared = {key: values[0] for key, values in defaults.items() if values.count(values[0]) == len(values)}
     lacking = [

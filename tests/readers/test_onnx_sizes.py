@@ -203,6 +203,22 @@ def test_a_value_that_grows_in_a_loop_is_followed_for_a_bounded_number_of_turns(
     assert shape(read(growing, n=10**6)) == "[?, 4]"
 
 
+def test_a_loop_that_fills_a_sequence_has_a_cost():
+    proto = parsed(
+        """main (float[n, 4] x) => (y) <int64 trips = {3}> {
+            none = SequenceEmpty ()
+            all = Loop (trips, , none) <body = turn (int64 i, bool go, some) => (go, more) {
+                product = MatMul (x, w)
+                more = SequenceInsert (some, product)
+            }>
+            y = ConcatFromSequence <axis = 0, new_axis = 1> (all)
+        }""",
+        w=(4, 4),
+    )
+    model = read(proto, n=2)
+    assert (shape(model), *totals(model, "macs", "uncosted_ops")) == ("[3, 2, 4]", 3 * 32, 0)
+
+
 def test_a_loop_ends_by_its_condition():
     assert shape(read(loop("next = Relu (h)", "again = Less (i, two)"), n=9), "each") == "[3, 4]"
     by_data = loop("next = Relu (h)", "top = ReduceMax <keepdims = 0> (h) again = Cast <to = 9> (top)")
@@ -264,6 +280,11 @@ def test_doubling_a_shape_or_a_rank_costs_nothing():
             )
         )
         assert shape(model, "v0") == "[2, 2]"
+
+
+def test_sequences_of_sequences_cost_nothing():
+    nodes = " ".join(f"v{n + 1} = SequenceConstruct (v{n}, v{n})" for n in range(60))
+    assert shape(read(parsed(f"main (float[2] v0) => (y) {{ {nodes} y = SequenceLength (v60) }}"))) == "[]"
 
 
 def test_blocked_channels_are_those_that_the_conv_reads():

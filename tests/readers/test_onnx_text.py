@@ -1,7 +1,7 @@
 import numpy as np
 import onnx
 import pytest
-from google.protobuf import json_format
+from google.protobuf import json_format, text_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
@@ -15,6 +15,7 @@ from tests.readers.test_onnx_sizes import ENCODER, HEAD, SQUEEZE, parsed
 FORMS = {
     "printer": onnx.printer.to_text,
     "protobuf": str,
+    "protobuf on one line": lambda proto: text_format.MessageToString(proto, as_one_line=True),
     "json": json_format.MessageToJson,
     "json of onnx.save": lambda proto: (
         onnx.serialization.registry.get("json").serialize_proto(proto).decode()

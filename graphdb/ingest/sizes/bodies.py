@@ -10,6 +10,7 @@ from graphdb.ingest.sizes.known import UNKNOWN, Call, Known, axis_in, common, sa
 from graphdb.ingest.sizes.rules.sequences import any_item
 
 _FIRST_OPSET_OF_UNBATCHED_SCAN = 9
+_MOST_UNROLLED_NODES = 10_000
 _NO_LIMIT = 2**63 - 1  # the trip count that exporters give a `while`
 
 # Why a body is walked again: to find what holds for all its turns, or to follow each turn.
@@ -18,13 +19,13 @@ Purpose = Literal["settling", "unrolling"]
 
 def spare_nodes(model_nodes: int) -> dict[Purpose, int]:
     """How many nodes may be walked again for each purpose. This keeps nested loops linear in time."""
-    return {"settling": 5000 + 16 * model_nodes, "unrolling": 10_000}
+    return {"settling": 5000 + 16 * model_nodes, "unrolling": _MOST_UNROLLED_NODES}
 
 
 class Body(Protocol):
     """A graph that an op runs, as the walk of its format offers it."""
 
-    runs: int | None  # set where it is known, and every run has the same sizes
+    runs: int | None  # set where it is known. The sizes that its rows show hold for every run.
     declared_inputs: list[Known]
 
     def outputs(
@@ -80,9 +81,11 @@ def _loop(call: Call, bodies: Mapping[str, Body]) -> list[Known] | None:
     if state[0].scalar is True and limit != _NO_LIMIT:
         trips = max(limit, 0) if isinstance(limit, int) else limit
     is_sized = is_steady and trips is not None and all(known.elements is not None for known in scanned)
-    if not is_sized and isinstance(limit, int) and (unrolled := _unrolled(body, start, counter, limit)):
+    is_too_long = state[0].scalar is True and formulas.at_least(limit, _MOST_UNROLLED_NODES)
+    may_unroll = not is_sized and not is_too_long
+    if may_unroll and isinstance(limit, int) and (unrolled := _unrolled(body, start, counter, limit)):
         trips, state, scanned = unrolled
-    if is_steady and isinstance(trips, int):
+    if isinstance(trips, int):
         body.runs = trips
     return [*state[1:], *(_stacked(known, 0, trips) for known in scanned)]
 
@@ -122,7 +125,7 @@ def _scan(call: Call, bodies: Mapping[str, Body]) -> list[Known] | None:
         slices.append(Known(scanned.dtype, shape))
     is_certain = isinstance(trips, int) and trips > 0
     state, outputs = _steady_state(body, start, lambda state: body.outputs([*state, *slices], is_certain))
-    if isinstance(trips, int) and _has_sizes_of(state, start):
+    if isinstance(trips, int):
         body.runs = trips
     stacked = [
         _stacked(known, _scan_axis(call, "scan_output_axes", index), trips)

@@ -12,6 +12,7 @@ _MOST_TERMS = 8
 _MOST_FACTORS = 8
 # Starts a symbol that only tells one unknown size from another, and is never shown.
 UNNAMED = "?"
+_CAPPED = re.compile(r"Min\([1-9][0-9]*, (.*)\)")
 
 _Factors = tuple[str, ...]  # symbols, sorted; empty for the constant term
 
@@ -143,7 +144,8 @@ def capped(size: Size, cap: Size) -> Size:
 
 def is_capped(size: Size, whole: Size) -> bool:
     """Whether `size` is what `capped` makes of `whole`."""
-    return re.fullmatch(rf"Min\([1-9][0-9]*, {re.escape(str(whole))}\)", str(size)) is not None
+    parts = _CAPPED.fullmatch(str(size))
+    return parts is not None and parts[1] == str(whole)
 
 
 def _terms(size: int | Formula) -> dict[_Factors, int]:

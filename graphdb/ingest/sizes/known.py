@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -43,15 +44,16 @@ class Known(NamedTuple):
 
     @property
     def type(self) -> TensorType:
-        if self.is_container:
-            return UNKNOWN_TYPE
-        if self.shape is None:
-            return TensorType(self.dtype)
-        shape = tuple([size if isinstance(size, int) else None for size in self.shape])
-        if None not in shape:
-            return TensorType(self.dtype, shape)
-        dims = tuple(str(s) if isinstance(s, Formula) and s.is_named else None for s in self.shape)
-        return TensorType(self.dtype, shape, dims if any(dims) else None)
+        return UNKNOWN_TYPE if self.is_container else _tensor_type(self.dtype, self.shape)
+
+
+@lru_cache(maxsize=4096)
+def _tensor_type(dtype: str | None, sizes: Sizes | None) -> TensorType:
+    if sizes is None:
+        return TensorType(dtype)
+    shape = tuple(size if isinstance(size, int) else None for size in sizes)
+    dims = tuple(str(size) if isinstance(size, Formula) and size.is_named else None for size in sizes)
+    return TensorType(dtype, shape, dims if any(dims) else None)
 
 
 UNKNOWN = Known()

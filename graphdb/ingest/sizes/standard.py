@@ -51,6 +51,9 @@ def infer_by_schema(call: Call) -> list[Known] | None:
     }
     try:
         node = _node(call, schema)
+    except AssertionError:  # how `onnx.helper` refuses an attribute of the wrong type
+        return []
+    try:
         types = {name: _type(operand) for name, operand in operands.items()}
         data = {name: _tensor(operand) for name, operand in operands.items() if _has_numbers(operand)}
         opsets = [onnx.helper.make_opsetid(call.domain, schema.since_version)]

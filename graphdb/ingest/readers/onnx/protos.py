@@ -1,6 +1,7 @@
 """Going through ONNX's messages, and their tensors and attributes as plain values."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -90,13 +91,31 @@ def _shape(dims: Iterable[int]) -> tuple[int | None, ...]:
     return tuple([size if size >= 0 else None for size in dims])
 
 
-def attributes_of(node: NodeProto) -> dict[str, Any]:
-    """All but graphs and types. A tensor is a Known."""
-    attributes = {}
-    for attribute in node.attribute:
-        if (value := _attribute_value(attribute)) is not None:
-            attributes[text(attribute.name)] = value
-    return attributes
+@dataclass(frozen=True, eq=False)
+class Attributes:
+    values: Mapping[str, Any]  # all but graphs and types. A tensor is a Known.
+    has_graphs: bool
+
+
+class AttributeReader:
+    """Nodes whose attributes are equal get the same object, since walking a proto is slow."""
+
+    def __init__(self) -> None:
+        self._by_bytes: dict[tuple[bytes, ...], Attributes] = {}
+
+    def of(self, node: NodeProto) -> Attributes:
+        listed = list(node.attribute)
+        if any(map(subgraphs, listed)):  # too large for a key
+            return Attributes(_attribute_values(listed), has_graphs=True)
+        key = tuple([attribute.SerializeToString() for attribute in listed])
+        if key not in self._by_bytes:
+            self._by_bytes[key] = Attributes(_attribute_values(listed), has_graphs=False)
+        return self._by_bytes[key]
+
+
+def _attribute_values(attributes: Iterable[AttributeProto]) -> dict[str, Any]:
+    values = {text(attribute.name): _attribute_value(attribute) for attribute in attributes}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _attribute_value(attribute: AttributeProto) -> Any:

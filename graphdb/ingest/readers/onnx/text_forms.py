@@ -15,6 +15,7 @@ from graphdb.ingest.text.text import Text
 # As protobuf allows in a binary model. ONNX's parser recurses in C++, where too deep a text is a crash.
 _MOST_NESTED = 100
 _LONGEST_HEADER = 2000
+_LONGEST_KEPT = 140_000  # characters of a tensor whose values may be needed. Longer ones go unparsed.
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _BRACKET_OR_SKIPPED = re.compile(rf'[^][(){{}}<>"#=]*+(?:{_STRING}|#[^\n]*+|=>?|([][(){{}}<>]))', re.DOTALL)
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -27,7 +28,7 @@ _PRINTER_FUNCTION = re.compile(r"\s*+<\s*+(?:domain|opset_import|overload|doc_st
 # The parser cannot read how the printer writes an attribute's tensor that has a name or external data.
 _PRINTER_TENSOR = re.compile(rf"(: tensor = \w++(?:\[[0-9,]*+\])?+) ?+(?:{_STRING}|\w++)?+ ?+(?=[{{\[.])")
 # Numbers that the printer leaves out, as it does 4-bit ones, or that are too many to be kept.
-_PRINTER_WEIGHTS = re.compile(r"(?<==) ++(?:\.\.\.(?=[,>)])|\{[-+.,0-9a-z]{140000,}+\})")
+_PRINTER_WEIGHTS = re.compile(rf"(?<==) ++(?:\.\.\.(?=[,>)])|\{{[-+.,0-9a-z]{{{_LONGEST_KEPT},}}+\}})")
 _PRINTER_ERROR = re.compile(r"\(line: ([0-9]+) column: [0-9]+\)\]\s*Error context: [^\n]*\n(.*)", re.DOTALL)
 
 _PROTOBUF_HEADER = re.compile(
@@ -37,8 +38,7 @@ _PROTOBUF_HEADER = re.compile(
 _PROTOBUF_NEXT_FIELD = re.compile(
     r"\s*+(?:graph|opset_import|metadata_props|training_info|functions|configuration):? *+\{"
 )
-# Longer than any tensor whose values are kept, even with every byte escaped.
-_PROTOBUF_WEIGHTS = re.compile(r'raw_data: "[^\n]{140000,}+')
+_PROTOBUF_TENSOR = re.compile(rf"raw_data: {_STRING}")
 
 _JSON_HEADER = re.compile(
     rf'"ir\w++"\s*+:\s*+"?[0-9]++"?(?:\s*+,\s*+"(?!ir)\w++"\s*+:\s*+(?:{_STRING}|[0-9]++|\[[^][]*+\]))*+'
@@ -89,12 +89,16 @@ def _parse_printer(text: Text, start: int) -> tuple[onnx.ModelProto, int]:
 
 def _parse_protobuf(text: Text, start: int) -> tuple[onnx.ModelProto, int]:
     end = _end_of_blocks(text, start, _PROTOBUF_NEXT_FIELD)
-    printed = _PROTOBUF_WEIGHTS.sub("", text.content[start:end])
+    printed = _PROTOBUF_TENSOR.sub(_unless_weights, text.content[start:end])
     try:
         return text_format.Parse(printed, onnx.ModelProto()), end
     except text_format.ParseError as error:
         cause = str(error).rpartition(" : ")[2].rpartition("': ")[2]
         raise _damaged(cause, text.line_at(start) + (error.GetLine() or 1) - 1) from None
+
+
+def _unless_weights(tensor: re.Match[str]) -> str:
+    return tensor[0] if tensor.end() - tensor.start() < _LONGEST_KEPT else ""
 
 
 def _end_of_blocks(text: Text, position: int, next_block: re.Pattern[str]) -> int:

@@ -81,6 +81,8 @@ class _Walk:
         self.functions = Functions(model)
         self.stated_types = stated.StatedTypes(inputs.values)
         self.blocked_operands: dict[str, Known] = {}
+        self.attributes = protos.AttributeReader()
+        self.inferred: dict[tuple[object, ...], list[Known] | None] = {}
         self.unnamed = count()
         self.failure: str | None = None  # of the first node that cannot run
         self.contradiction: str | None = None  # the first between a stated type and the ops
@@ -132,10 +134,14 @@ class _Walk:
             (local.get(name) or scope.values.get(name, UNKNOWN)) if name else None for name in proto.input
         ]
         opset = scope.opsets.get(domain, LATEST_OPSET)
-        call = Call(text(proto.op_type), operands, protos.attributes_of(proto), len(outputs), domain, opset)
+        attributes = self.attributes.of(proto)
+        call = Call(text(proto.op_type), operands, attributes.values, len(outputs), domain, opset)
         node = TypedNode(proto, call, [], [], self.functions.called_by(proto) is not None)
         try:
-            inferred = self.results(node, scope)
+            if attributes.has_graphs or node.calls_function:
+                inferred = self.results_of_bodies(node, scope)
+            else:
+                inferred = self.infer_once(call, attributes)
         except CannotRun as error:
             if scope.is_certain and not self.failure:
                 self.failure = f"{_node_text(node)}: {error}"
@@ -152,12 +158,17 @@ class _Walk:
             local.setdefault(name, node.results[-1])
         return node
 
-    def results(self, node: TypedNode, scope: _Scope) -> list[Known] | None:
+    def infer_once(self, call: Call, attributes: protos.Attributes) -> list[Known] | None:
+        """The layers of a model repeat, so most calls have been inferred before."""
+        key = (call.op, call.domain, call.opset, call.results, attributes, *call.operands)
+        if key not in self.inferred:
+            self.inferred[key] = infer(call)
+        return self.inferred[key]
+
+    def results_of_bodies(self, node: TypedNode, scope: _Scope) -> list[Known] | None:
         """Also fills `node.bodies`. None for an op that is not known."""
         call = node.call
         graphs = [(a.name, graph) for a in node.proto.attribute for graph in protos.subgraphs(a)]
-        if not graphs and not node.calls_function:
-            return infer(call)
         bodies = [_Body(self, graph, scope._replace(depth=scope.depth + 1)) for _, graph in graphs]
         try:
             if not call.domain and call.op in CONTROL_FLOW and not node.calls_function:

@@ -20,7 +20,7 @@ from graphdb.ingest.sizes.rules.layout import concatenated
 
 def sequence_of(items: Sequence[Known]) -> Known:
     shared = reduce(common, items) if items else Known()
-    kept = tuple(items) if len(items) <= MOST_ITEMS else None
+    kept = tuple(item._replace(items=None) for item in items) if len(items) <= MOST_ITEMS else None
     return Known(shared.dtype, shared.shape, is_container=True, items=kept)
 
 
@@ -33,7 +33,7 @@ def _any_number_of(item: Known) -> Known:
 
 
 def _insert(call: Call) -> list[Known]:
-    sequence, item = call.operand(0), call.operand(1)
+    sequence, item = call.operand(0), call.operand(1)._replace(items=None)
     shared = item if sequence.items == () else common(any_item(sequence), item)
     items, place = sequence.items, call.operand(2).scalar if call.has(2) else MOST_ITEMS
     if items is None or len(items) == MOST_ITEMS or not isinstance(place, int):

@@ -118,7 +118,7 @@ def test_source_code_and_prose_are_no_dump(text):
             TensorType("bfloat16", (2, None), (None, "s0"), (None, 1), "cuda:0"),
         ),
         ('"DTensor(f16[8], S(0))"', Sort.TENSOR, TensorType("float16", (8,))),
-        ('"f4e2m1fnx2[8]"', Sort.TENSOR, TensorType(None, (8,))),
+        ('"f4e2m1fnx2[8]"', Sort.TENSOR, TensorType("float4_e2m1_x2", (8,))),
         ("typing_Optional[torch.Tensor]", Sort.TENSOR, TensorType()),
         ('"Sym(-u1)"', Sort.PLAIN, TensorType()),
         ("torch.SymInt", Sort.PLAIN, TensorType()),

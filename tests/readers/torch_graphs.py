@@ -7,6 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 import graphdb
+from graphdb.ingest.readers.base import Source, TextReader
+from graphdb.ingest.registry import readers_of
 from graphdb.ingest.text.split import split_dumps
 from graphdb.ingest.text.text import Text
 from tests.casefile import read_cases
@@ -67,7 +69,7 @@ respacings = st.sampled_from(
 
 
 def read(text):
-    return list(split_dumps(Text(text)))
+    return list(split_dumps(Text(text), readers_of(TextReader, None), Source()))
 
 
 def dumps_in_cases(name):

@@ -44,6 +44,15 @@ _BUFFER = re.compile(
 )
 _UNTRAINED_DTYPES = {"bool", "int64"}
 _SIZE = re.compile(r"[0-9]{1,19}")
+# Code that FX generated, and PyTorch's own, installed or not. A user may have a folder named torch too.
+_OWN_FILE = re.compile(
+    r"^<eval_with_key>|-packages[/\\]torch[/\\]|(?:^|[/\\])torch[/\\](?:functional\.py|_[a-z]"
+    r"|(?:nn|fx|ao|amp|autograd|export|distributed|distributions|utils)[/\\])"
+)
+
+
+def is_users_file(path: str) -> bool:
+    return _OWN_FILE.search(path) is None
 
 
 def size_or_none(text: str) -> int | None:

@@ -4,8 +4,9 @@ import re
 from typing import Any
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.fx.context import Module
+from graphdb.ingest.readers.fx.inputs import declare_lifted
 from graphdb.ingest.readers.fx.operands import parse_operand
+from graphdb.ingest.readers.fx.program import Module
 from graphdb.ingest.readers.fx.statements import (
     CALL_MODULE,
     GET_ATTR,
@@ -16,9 +17,10 @@ from graphdb.ingest.readers.fx.statements import (
     RENAME,
     Function,
     Statement,
+    is_aten_op,
 )
 from graphdb.ingest.readers.fx.types import parse_annotation
-from graphdb.ingest.readers.pytorch import add_input, bind, mark_stored, module_scope
+from graphdb.ingest.readers.pytorch import bind, mark_stored, module_scope
 from graphdb.ingest.readers.scanning import excerpt, stand_in
 from graphdb.ir import Graph, Model, Node, ScopePath, Sort, Use, Value
 
@@ -31,11 +33,14 @@ _OBJECT_NAME = re.compile(r"_packed_(?:weight|params)|_torchbind_obj|_tree_spec|
 # Their bodies take other values than the operands after them.
 _UNBOUND_OPS = {"higher_order.flex_attention", "higher_order.flex_attention_backward"}
 _GUARDS = "_guards_fn"  # the module that checks an exported program's inputs
-_ATEN_LEVEL = ("aten.", "prims.", "higher_order.")
+_LOWERED_MODULE = re.compile(r"lowered_module_[0-9]++")  # what ExecuTorch hands to a delegate
 
 
-def build_graphs(model: Model, function: Function, modules: dict[str, Module]) -> None:
-    _GraphBuilder(_Dump(model, modules), function, model.graph, "", ()).build()
+def build_graphs(model: Model, function: Function, modules: dict[str, Module]) -> dict[Value, str]:
+    """Fill `model.graph`, and return the annotations of the values."""
+    dump = _Dump(model, modules)
+    _GraphBuilder(dump, function, model.graph, "", ()).build()
+    return dump.annotations
 
 
 class _Dump:
@@ -45,8 +50,15 @@ class _Dump:
         self.model = model
         self.modules = modules
         self.classes = {path: module.class_name for path, module in modules.items()}
+        self.annotations: dict[Value, str] = {}
         self._built: set[Function] = set()
         self._copied = 0
+        self._scopes: dict[str, ScopePath] = {}
+
+    def scope_of(self, path: str) -> ScopePath:
+        if path not in self._scopes:
+            self._scopes[path] = module_scope(path, self.classes)
+        return self._scopes[path]
 
     def count_call(self, function: Function, line: int | None) -> None:
         if function in self._built:
@@ -70,9 +82,9 @@ class _GraphBuilder:
         """Fill the graph, and return its inputs."""
         for statement in self.function.statements:
             if statement.op == PLACEHOLDER:
-                value = self.values[statement.name] = add_input(self.graph, statement.name, statement.line)
-                value.sort, value.type = parse_annotation(statement.annotation)
-                self.inputs.append(value)
+                node = Node(statement.name, None, statement.line, "Input")
+                self.graph.nodes.append(node)
+                self.inputs.append(self._add_result(node, statement.name, statement.annotation))
             elif statement.op == RENAME:
                 self.values[statement.name] = self._value(statement.arguments[0], statement.line)
             elif statement.op == OUTPUT:
@@ -83,8 +95,9 @@ class _GraphBuilder:
         return self.inputs
 
     def _add_op(self, statement: Statement) -> None:
-        line, name, op, arguments, annotation, target, source = statement
-        node = Node(name, op, line, scope=self.scope, source=source)
+        line, name, op, arguments, annotation, target, source, module, results = statement
+        scope = self.scope if module is None else self.dump.scope_of(module)
+        node = Node(name or None, op, line, scope=scope, source=source)
         literals: dict[int | str, Any] = {}
         values, is_code = self.values, self.function.is_code
         for port, text in enumerate(arguments):
@@ -94,15 +107,20 @@ class _GraphBuilder:
                 continue
             keyword, literal, has_literal, mentions = parse_operand(text, is_code)
             if has_literal:
-                literals[keyword or port] = literal
+                # `x[[0, 2]]` gathers, and keeps its brackets to differ from the view `x[(0, 2)]`.
+                is_list_index = op == GETITEM and text.startswith("[")
+                literals[keyword or port] = [literal] if is_list_index else literal
             for mentioned, position, is_sure in mentions:
                 if is_sure or mentioned in values:
                     value = self._value(mentioned, line)
                     node.inputs.append(Use(value, None if keyword else port, position, keyword))
         node.literals = literals or None
         self.graph.nodes.append(node)
-        sort, tensor_type = parse_annotation(annotation)
-        values[name] = node.add_output(name, tensor_type, sort)
+        if results is None:
+            self._add_result(node, name, annotation)
+        else:
+            for result in results:
+                self._add_result(node, *result)
 
         if op == GET_ATTR:
             self._describe_attribute(node, target)
@@ -110,6 +128,13 @@ class _GraphBuilder:
             self._describe_module_call(node, target)
         elif self.subgraphs:
             self._add_subgraphs(node)
+
+    def _add_result(self, node: Node, name: str, annotation: str | None) -> Value:
+        sort, tensor_type = parse_annotation(annotation)
+        value = self.values[name] = node.add_output(name or None, tensor_type, sort)
+        if annotation:
+            self.dump.annotations[value] = annotation
+        return value
 
     def _add_output(self, statement: Statement) -> None:
         # Here both forms print a value as a bare name.
@@ -123,8 +148,10 @@ class _GraphBuilder:
         ]
         self.graph.nodes.append(Node(None, None, statement.line, "Output", inputs=uses))
 
-    def _value(self, name: str, line: int) -> Value:
+    def _value(self, name: str, line: int | None) -> Value:
         if name not in self.values:
+            if line is None:  # in an archive, which nobody shortens by hand
+                raise DumpError(f"the program is damaged: '{excerpt(name)}' is used but never defined")
             self.values[name] = stand_in(self.dump.model, line, name)
             self.graph.nodes.append(self.values[name].producer)
         return self.values[name]
@@ -133,7 +160,8 @@ class _GraphBuilder:
         value = node.outputs[0]
         node.raw = {"target": target}
         is_untyped = value.sort is Sort.UNKNOWN
-        if is_untyped and (target in self.function.children or GRAPH_NAME.fullmatch(target)):
+        is_graph = GRAPH_NAME.fullmatch(target) or _LOWERED_MODULE.fullmatch(target)
+        if is_untyped and (target in self.function.children or is_graph):
             value.sort = Sort.PLAIN
             self.subgraphs[value] = target
         elif is_untyped and (target in self.dump.modules or _OBJECT_NAME.search(target)):
@@ -152,7 +180,7 @@ class _GraphBuilder:
             node.op, node.raw = module.class_name, module.settings | node.raw
 
     def _scope_of(self, path: str) -> ScopePath:
-        return self.scope + module_scope(path, self.dump.classes)
+        return self.scope + self.dump.scope_of(path)
 
     def _add_subgraphs(self, node: Node) -> None:
         """Give a higher-order op the graphs among its operands. They take the operands after the last."""
@@ -160,15 +188,36 @@ class _GraphBuilder:
         operands = node.inputs[places[-1] + 1 :] if places and node.op not in _UNBOUND_OPS else []
         bodies = []
         for target in (self.subgraphs[node.inputs[place].value] for place in places):
-            if target in self.function.children:
+            if _LOWERED_MODULE.fullmatch(target):
+                bodies += self._delegated(node, target, operands)
+            elif target in self.function.children:
                 is_gradient = target.startswith("bwd_")
-                bodies.append(self._body(node, target, self.scope, [] if is_gradient else operands))
+                bodies.append(self._body(node, target, node.scope, [] if is_gradient else operands))
             else:
                 # Only a printed class can hold nested ones, so only there is one amiss.
                 note = self.dump.model.warn if self.function.prints_children else self.dump.model.inform
                 message = f"The graph {excerpt(target)} is not in the dump, so its ops are missing."
                 note(node.line, "missing-body", message)
         node.bodies = tuple(bodies)
+
+    def _delegated(self, node: Node, target: str, operands: list[Use]) -> list[Graph]:
+        """The graph that an ExecuTorch delegate runs. It has weights of its own, before its other inputs."""
+        if target not in self.function.children:
+            node.settings = {"holds_weights": True}
+            message = (
+                f"The ops and weights of {target} are not in the dump. format_delegated_graph prints them."
+            )
+            self.dump.model.inform(node.line, "missing-body", message)
+            return []
+        if backend := self.function.children[target].backend:
+            node.raw = {"backend_id": backend}
+        graph = self._body(node, target, node.scope, [])
+        inputs = [each.outputs[0] for each in graph.nodes if each.kind == "Input"]
+        own = max(len(inputs) - len(operands), 0)
+        for value in inputs[:own]:
+            declare_lifted(value)
+        bind(inputs[own:], operands)
+        return [graph]
 
     def _body(self, node: Node, target: str, scope: ScopePath, operands: list[Use]) -> Graph:
         function, graph = self.function.children[target], Graph(target)
@@ -179,7 +228,7 @@ class _GraphBuilder:
 
 def _mark_containers(nodes: list[Node]) -> None:
     """Tell the tuples that getitem takes apart from the tensors that it indexes, where the dump allows."""
-    is_aten_level = any(node.op and node.op.startswith(_ATEN_LEVEL) for node in nodes) and not any(
+    is_aten_level = any(is_aten_op(node.op) for node in nodes) and not any(
         node.op and node.op.startswith("torch.") and not node.op.startswith("torch.sym_") for node in nodes
     )
     picks = [node for node in nodes if node.op == GETITEM and node.inputs and node.inputs[0].port == 0]

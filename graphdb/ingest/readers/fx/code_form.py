@@ -4,9 +4,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from graphdb.ingest.readers.fx import formatted
 from graphdb.ingest.readers.fx.context import CLASS, lines_before
 from graphdb.ingest.readers.fx.expressions import CODE, DECLARATION, parse_statement
 from graphdb.ingest.readers.fx.statements import GRAPH_NAME, OUTPUT, PLACEHOLDER, Function, Statement
+from graphdb.ingest.readers.pytorch import is_users_file
 from graphdb.ingest.readers.scanning import (
     Lines,
     check_depth,
@@ -20,12 +22,16 @@ from graphdb.ingest.readers.scanning import (
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
 
+# Only the last `def forward(` of a line can start a dump, which also keeps a long line of them linear.
+FORWARD = r"def forward\((?:[^d\n]++|d(?!ef forward\())*+$"
+
 # What FX writes and people do not: a shape as an annotation, its comments, and its way to take inputs.
 _MARK_OF_FX = re.compile(
     r""": "?(?:(?:[fiuc]|bf)(?:8|16|32|64)\[|b8\[|Sym\()|^# No stacktrace found for|^# File: .*, code: """
     r"|= fx_pytree\.tree_flatten_spec\("
 )
 _FREES = re.compile(r";\s*+(\w++) = (?:\w++ = )*+None$")
+_WORD = re.compile(r"\w+")
 _CLASS_OF_FX = re.compile(r"class (?:GraphModule|<lambda>)\(torch\.nn\.Module\):\s*+$")
 _NAMELESS_CLASSES = {"GraphModule", "<lambda>"}  # early releases name nested ones so too
 _WRITTEN_BY_HAND = re.compile(r"(?:if|for|while|with|try|raise|assert|import|from)\b")
@@ -56,9 +62,15 @@ def is_generated(text: Text, offset: int) -> bool:
     before = text.content[text.content.rfind("\n", 0, offset) + 1 : offset].strip()
     if before and (before.startswith(("#", "//")) or not line.endswith((":", "("))):
         return False  # in a comment, a sentence or a string
+    frees_apart = False  # on a line of its own, as after a formatter; people write that too, but rarely
+    operands: set[str] = set()
     while not (_MARK_OF_FX.search(line) or _frees_an_operand(line)):
         if _RETURN.match(line):
-            return bool(_CLASS_OF_FX.search(next(lines_before(text, offset), (0, ""))[1]))
+            return frees_apart or bool(_CLASS_OF_FX.search(next(lines_before(text, offset), (0, ""))[1]))
+        if formatted.only_frees(line):
+            frees_apart = frees_apart or _WORD.findall(line)[0] in operands
+        elif not line.startswith(("def ", "#")):
+            operands.update(_WORD.findall(line.split(" = ", 1)[-1]))
         line = next(lines, "")
         if not line or _WRITTEN_BY_HAND.match(line) or (line[0] != "#" and _NEXT_DUMP.match(line)):
             return False
@@ -69,7 +81,7 @@ def is_generated(text: Text, offset: int) -> bool:
 
 def _frees_an_operand(line: str) -> bool:
     frees = _FREES.search(line)
-    return frees is not None and frees[1] in re.findall(r"\w+", line[: frees.start()])
+    return frees is not None and frees[1] in _WORD.findall(line[: frees.start()])
 
 
 def read_module(text: Text, lines: Lines, model: Model, in_class: bool) -> Function:
@@ -109,6 +121,15 @@ def read_module(text: Text, lines: Lines, model: Model, in_class: bool) -> Funct
                 if name not in module.function.children:
                     raise cut_between_graphs(name, lines.number)
     return root
+
+
+def parameters_of(signature: str) -> dict[str, str | None]:
+    """The annotation of each parameter in `def forward(...):`, by name."""
+    inside = signature.removeprefix("def forward(")
+    parameters = split_commas(inside.rpartition(") ->" if ") ->" in inside else ")")[0])
+    return {
+        match[1]: match[2] for match in map(DECLARATION.match, parameters) if match and match[1] != "self"
+    }
 
 
 def _indent(text: Text, lines: Lines) -> int:
@@ -151,11 +172,10 @@ class _FunctionReader:
             if line.startswith("return") and _RETURN.match(line):
                 self._read_return(line)
                 return Function(True, self.statements)
-            if line[-1] in "([{,":
-                line = self._join_wrapped(line)
+            line = self._statement_at(line)
             if line == _METADATA_QUOTES:
                 self._skip_metadata()
-            elif not has_ops and self._read_preamble(line, number):
+            elif formatted.only_frees(line) or (not has_ops and self._read_preamble(line, number)):
                 pass
             elif statement := parse_statement(line, number, self.source, self.names):
                 self.statements.append(statement)
@@ -169,12 +189,25 @@ class _FunctionReader:
             self.last_line = self.lines.number
         raise cut_short(self.first_line, self.last_line)
 
+    def _statement_at(self, line: str) -> str:
+        """The statement that starts with `line`, on one line as FX wrote it."""
+        if line[-1] in "([{,":
+            line = self._join_wrapped(line)
+        line = formatted.without_grouping(line)
+        if changed := formatted.changed_in_place(line):
+            ahead = self.lines.ahead()
+            following = next(ahead, "")
+            if following.endswith("("):
+                following = _joined(following, ahead, self.first_line)
+            following = formatted.without_grouping(following)
+            if _code(following).endswith(f"= {changed}"):
+                self.lines.skip_to(ahead)
+                return f"{_code(line)};  {following}"
+        return line
+
     def _read_signature(self, line: str) -> None:
-        inside = self._join_wrapped(line).removeprefix("def forward(")
-        parameters = inside.rpartition(") ->" if ") ->" in inside else ")")[0]
-        for parameter in split_commas(parameters):
-            if (declared := DECLARATION.match(parameter)) and declared[1] != "self":
-                self._add_input(declared[1], declared[2], self.first_line)
+        for name, annotation in parameters_of(self._join_wrapped(line)).items():
+            self._add_input(name, annotation, self.first_line)
 
     def _add_input(self, name: str, annotation: str | None, number: int) -> None:
         self.statements.append(Statement(number, name, PLACEHOLDER, (), annotation))
@@ -195,7 +228,7 @@ class _FunctionReader:
             self.statements.clear()
         if line == _UNBOXING or _IDLE.match(line):
             return True
-        declarations, unpacks, call = _code(line).partition(", = ")
+        declarations, unpacks, call = formatted.as_unpacking(_code(line)).partition(", = ")
         items = split_commas(declarations.replace(";", ","))
         declared = [match for item in items if (match := DECLARATION.fullmatch(item))]
         is_complete = _FLATTEN.match(call) if unpacks else all(match[2] for match in declared)
@@ -221,16 +254,22 @@ class _FunctionReader:
         self.statements.append(Statement(number, "", OUTPUT, [returned]))
 
     def _join_wrapped(self, line: str) -> str:
-        """The code from this line to the one that closes its brackets, less comments."""
-        parts = [_code(line)]
-        depth = open_brackets(parts[0])
-        while depth > 0:
-            last, line = self.lines.number, next(self.lines, "")
-            if not line or (line[0] != "#" and _NEXT_DUMP.match(line)):
-                raise cut_short(self.first_line, last)
-            parts.append(_code(line))
-            depth += open_brackets(parts[-1])
-        return " ".join(parts)
+        return _joined(line, self.lines, self.first_line)
+
+
+def _joined(line: str, lines: Lines, first_line: int) -> str:
+    """The code from `line` to the one that closes its brackets, less comments."""
+    parts = [_code(line)]
+    depth = open_brackets(parts[0])
+    while depth > 0:
+        last, line = lines.number, next(lines, "")
+        if not line or (line[0] != "#" and _NEXT_DUMP.match(line)):
+            raise cut_short(first_line, last)
+        if code := _code(line):
+            is_tight = parts[-1].endswith(("(", "[", "{")) or code.startswith((")", "]", "}", "."))
+            parts.append(code if is_tight else f" {code}")
+            depth += open_brackets(code)
+    return "".join(parts)
 
 
 def _code(line: str) -> str:
@@ -240,6 +279,6 @@ def _code(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _source(place: str) -> str | None:
-    """`model.py:12` for `model.py:12 in forward`. Code that FX generated is no user's file."""
+    """`model.py:12` for `model.py:12 in forward`."""
     line = _PLACE.search(place)
-    return f"{place[: line.start()]}:{line[1]}" if line and not place.startswith("<eval_with_key>") else None
+    return f"{place[: line.start()]}:{line[1]}" if line and is_users_file(place) else None

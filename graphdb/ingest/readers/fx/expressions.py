@@ -36,10 +36,11 @@ _IN_PLACE = re.compile(
     rf"({_NAME})\s*+(\[{_CODE}++|[-+*/%@&|^<>]{{1,2}}={_CODE}++);\s*+({_NAME})\s*+{_ANNOTATION}=\s*+\1{_FREES}"
 )
 _CALL = re.compile(rf"({_NAME})((?:\.\w++)*+)(?:\((.*)\))?")
-_OWN_ATTRIBUTE = re.compile(r"""(?:getattr\()*+self((?:\.\w++|, ?["'][^"']*+["']\))++)(?:\((.*)\))?""")
+_OWN_ATTRIBUTE = re.compile(r"""(?:getattr\()*+self((?:\.\w++|, ?["'][^"']*+["'],?\))++)(?:\((.*)\))?""")
 _PATH_STEP = re.compile(r"""\.(\w++)|["']([^"']*+)["']""")
 _INDEXING = re.compile(rf"({_NAME})\[(.+)\]")
-_OPERATOR = re.compile(rf"{PUNCTUATION.pattern}| (?P<sign>[-+*/%@&|^<>=!]{{1,2}})(?= )")
+# A formatter takes the spaces from around `**`.
+_OPERATOR = re.compile(rf"{PUNCTUATION.pattern}|(?P<sign> [-+*/%@&|^<>=!]{{1,2}}(?= )|(?<=[\w)])\*\*)")
 _NOT_VALUES = {"None", "True", "False"}
 
 
@@ -120,5 +121,5 @@ def _split_at_operator(text: str) -> tuple[str, str, str] | None:
             depth -= 1
     if not found:
         return None
-    sign = found[0]["sign"] if len(found) == 1 else ""
+    sign = found[0]["sign"].strip() if len(found) == 1 else ""
     return text[: found[0].start()].strip(), sign, text[found[0].end() :].strip()

@@ -1,7 +1,7 @@
 """The form that `print(module.graph)` writes."""
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
 from graphdb.ingest.readers.fx.operands import split_operands
 from graphdb.ingest.readers.fx.statements import (
@@ -13,8 +13,10 @@ from graphdb.ingest.readers.fx.statements import (
     Statement,
     function_op,
 )
-from graphdb.ingest.readers.scanning import Lines, cut_short, open_brackets, warn_unread
+from graphdb.ingest.readers.scanning import Lines, check_depth, cut_short, open_brackets, warn_unread
 from graphdb.ir import Model
+
+HEAD = r"graph\([\w, *]*+\):[ \t]*+$"
 
 _NODE = re.compile(r"%(\w++) ?: ?(?:(?!\[(?:num_|#)users=)(.+?))?\[(?:num_|#)users=[0-9]++\] ?= ?(.*)")
 _CALL = re.compile(r"call_(function|method|module)\[target=([^]]++)\]\(args ?= ?\((.*)\}\)")
@@ -24,6 +26,8 @@ _KEYWORDS = "), kwargs = {"
 _RETURN = re.compile(r"return\b\s*+(.+)")
 _NEXT_DUMP = re.compile(r"graph\([\w, *]*+\):$|def forward\(")
 _LINES_TO_JUDGE_BY = 4
+# ExecuTorch's `format_delegated_graph` prints these after the get_attr of each lowered module.
+_BACKEND, _LOWERED_GRAPH = "backend_id: ", "lowered graph():"
 
 
 def is_graph(lines: Lines) -> bool:
@@ -37,10 +41,12 @@ def is_graph(lines: Lines) -> bool:
     return False
 
 
-def read_graph(lines: Lines, model: Model) -> Function:
+def read_graph(lines: Lines, model: Model, depth: int = 0) -> Function:
+    check_depth(depth, lines.number)
     function = Function(is_code=False)
+    backend = None
     # PyTorch 1.8 lists the inputs in the head.
-    inputs = re.findall(r"\w+", next(lines))[1:]
+    inputs = [] if depth else re.findall(r"\w+", next(lines))[1:]
     first = last = lines.number
     function.statements += [Statement(first, name, PLACEHOLDER) for name in inputs]
     for line in lines:
@@ -52,6 +58,11 @@ def read_graph(lines: Lines, model: Model) -> Function:
                 raise cut_short(first, lines.number)
             function.statements.append(Statement(lines.number, "", OUTPUT, [returned[1]]))
             return function
+        elif line.startswith(_BACKEND):
+            backend = line.removeprefix(_BACKEND)
+        elif line == _LOWERED_GRAPH and function.statements and function.statements[-1].op == GET_ATTR:
+            lowered = function.children[function.statements[-1].target] = read_graph(lines, model, depth + 1)
+            lowered.backend, last = backend, lines.number
         elif _NEXT_DUMP.search(line):
             break
         elif not line.startswith("#"):
@@ -66,6 +77,9 @@ def _statement(number: int, name: str, annotation: str | None, body: str) -> Sta
         if not found:
             return None
         arguments = split_operands(positional, is_code=False)
+        if "einsum" in target:  # the spaces in an equation made it several operands
+            parts = list(takewhile(lambda text: not text.startswith(("%", "[", "(")), arguments))
+            arguments[: len(parts)] = [",".join(parts)] if parts else []
         if keywords:
             arguments += [item.replace(":", " =", 1) for item in split_operands(keywords, is_code=False)]
         if form == "module":

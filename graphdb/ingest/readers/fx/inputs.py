@@ -1,8 +1,11 @@
 """Telling weights, buffers and gradients among an FX graph's inputs."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from graphdb.ingest.readers.fx.program import InputKinds
+from graphdb.ingest.readers.fx.statements import is_aten_op
+from graphdb.ingest.readers.pytorch import mark_stored
 from graphdb.ingest.readers.scanning import Lines
 from graphdb.ir import Model, Node, Phase, Sort, Value
 
@@ -31,62 +34,71 @@ _RANGES = re.compile(r"(?:Range constraints|Symbol to range): (.*)")
 _NEXT_DUMP = re.compile(r"def forward\(|graph\(")
 
 _EXPORT_NAME = re.compile(r"([pbc])_(\w+?)(?:_(weight|bias|running_mean|running_var|num_batches_tracked))?")
-_DYNAMO_NAME = re.compile(r"[LlGg]_(\w*?)_(parameters|buffers)_(\w+)")
+DYNAMO_STORED_NAME = re.compile(r"[LlGg]_(\w*?)_(parameters|buffers)_(\w+)")
 # Names that say nothing of what an input is: AOTAutograd's, and make_fx's for a flattened argument.
 _ANONYMOUS = re.compile(r"arg[0-9]++_[0-9]++|[^\W\d]\w*_[0-9]++")
-_PHASE_OF_STAGE: dict[str, Phase] = {
-    "aot_forward_graph": "forward",
-    "aot_inference_graph": "forward",
-    "aot_backward_graph": "backward",
-}
 
 
 class Signature(NamedTuple):
-    inputs: dict[str, tuple[str, str | None]]  # by name: the kind, and the dotted name of what is stored
-    raw: dict[str, Any]
+    inputs: InputKinds
+    ranges: str | None  # as printed: `{s0: VR[2, 64]}`
 
 
 def read_signature(lines: Lines) -> Signature:
     """Read the `Graph signature:` after an ExportedProgram's code, if there is one."""
-    parts, raw = [next(lines, "")], {}
+    parts, ranges = [next(lines, "")], None
     if not parts[0].lower().startswith("graph signature:"):
-        return Signature({}, {})
+        return Signature({}, None)
     for line in lines:
-        if ranges := _RANGES.match(line):
-            raw = {} if ranges[1] == "{}" else {"range_constraints": ranges[1]}
+        ranges = _RANGES.match(line)
         if ranges or _NEXT_DUMP.search(line):
             break
         parts.append(line)
     text = "\n".join(parts).partition("# outputs")[0]
-    inputs: dict[str, tuple[str, str | None]] = {
+    inputs: InputKinds = {
         spec["name"]: (spec["kind"], spec["target"])
         for pattern in (_SIGNATURE_LINE, _INPUT_SPEC)
         for spec in pattern.finditer(text)
     }
     for kind, pairs in _INPUTS_TO.findall(text):
         inputs |= {name: (kind, target) for name, target in _PAIR.findall(pairs)}
-    return Signature(inputs, raw)
+    return Signature(inputs, ranges[1] if ranges and ranges[1] != "{}" else None)
 
 
-def describe_inputs(model: Model, signature: Signature) -> None:
+def describe_inputs(model: Model, kinds: InputKinds) -> None:
     nodes = model.graph.nodes
     inputs = {node.name or "": node.outputs[0] for node in nodes if node.kind == "Input"}
     # Export puts what it lifted first, and only in graphs of ATen ops. Elsewhere `c_0` is the user's name.
-    lifted = any(node.op and node.op.startswith(("aten.", "higher_order.")) for node in nodes)
+    lifted = any(is_aten_op(node.op) for node in nodes)
     for name, value in inputs.items():
-        if name in signature.inputs:
-            kind, target = signature.inputs[name]
+        if name in kinds:
+            kind, target = kinds[name]
             _declare(value, kind, target or name)
-        elif lifted and (export := _EXPORT_NAME.fullmatch(name)):
-            _declare(value, export[1], ".".join(filter(None, export.groups()[1:])))
-        elif dynamo := _DYNAMO_NAME.fullmatch(name):
+        elif lifted and _EXPORT_NAME.fullmatch(name):
+            declare_lifted(value)
+        elif dynamo := DYNAMO_STORED_NAME.fullmatch(name):
             path = [*dynamo[1].split("_modules_")[1:], dynamo[3].removesuffix("_")]
             owner = dynamo[1].partition("_modules_")[0]
             _declare(value, dynamo[2], ".".join(path if owner == "self" else [owner, *path]))
         else:
             lifted = False
-    model.weights_among_inputs = not signature.inputs and _may_hide_weights(inputs)
+    if kinds and any(value.type.shape is not None for value in inputs.values()):
+        # Export annotates every tensor. What it leaves bare is a number or string that it took as constant.
+        for value in inputs.values():
+            if value.sort is Sort.UNKNOWN:
+                value.sort = Sort.PLAIN
+    # A module that keeps its layers' weights, as `exported.module()` does, is not also passed any.
+    keeps_weights = any(node.kind == "Parameter" and node.scope for node in nodes)
+    model.weights_among_inputs = not kinds and not keeps_weights and _may_hide_weights(inputs)
     _mark_phases(model, inputs)
+
+
+def declare_lifted(value: Value) -> None:
+    """Mark an input that is known to be a stored tensor, by the name that export gave it."""
+    if export := _EXPORT_NAME.fullmatch(value.name or ""):
+        _declare(value, export[1], ".".join(filter(None, export.groups()[1:])))
+    else:
+        mark_stored(value, value.name or "")
 
 
 def _declare(value: Value, kind: str, stored_as: str) -> None:
@@ -107,15 +119,15 @@ def _may_hide_weights(inputs: dict[str, Value]) -> bool:
 def _mark_phases(model: Model, inputs: dict[str, Value]) -> None:
     stage = model.tags.get("stage", "")
     tangents = [value.producer for name, value in inputs.items() if name.startswith("tangents_")]
-    phase = _PHASE_OF_STAGE.get(stage)
-    # A joint graph takes primals and tangents only. One that also takes saved results is the backward graph.
-    takes_saved = any(not name.startswith(("primals_", "tangents_")) for name in inputs)
-    if tangents and takes_saved and stage != "aot_joint_graph":
-        phase = "backward"
     for node in tangents:
         node.phase = "backward"
-    if phase:
-        _set_phase(model.graph.nodes, phase)
+    # A joint graph takes primals and tangents only. One that also takes saved results is the backward graph.
+    takes_saved = any(not name.startswith(("primals_", "tangents_")) for name in inputs)
+    if model.tags.get("phase") == "backward" or (tangents and takes_saved and "joint" not in stage):
+        _set_phase(model.graph.nodes, "backward")
+    # Until AOTAutograd has split it, a graph can also hold gradients that the user asked for.
+    elif model.tags.get("phase") == "forward" and (stage.startswith("aot_") or "post_grad" in stage):
+        _set_phase(model.graph.nodes, "forward")
 
 
 def _set_phase(nodes: list[Node], phase: Phase) -> None:

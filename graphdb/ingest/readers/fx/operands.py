@@ -13,7 +13,7 @@ _KEYWORD = re.compile(r"([^\W\d]\w*+) ?=(?!=)(.*)")
 _WORDS = {"None": None, "True": True, "False": False, "Ellipsis": "Ellipsis", "inf": "inf", "nan": "nan"}
 _STRING = re.compile(STRING)
 _ESCAPE = re.compile(r"""\\(["'\\])""")
-_DEVICE = re.compile(r"(?:torch\.)?device\(type='(\w++)'(?:, index=(\d++))?\)")
+_DEVICE = re.compile(r"(?:torch\.)?device\(type=[\"'](\w++)[\"'](?:, index=(\d++))?,?\)")
 _MARKED_NAME = re.compile(r"%([^\W\d]\w*+)")
 # A name that is no attribute, function, module or keyword. Strings match only to be passed over.
 _FREE_NAME = re.compile(rf"{STRING}|(?<![\w.])([^\W\d]\w*+)(?![.(]| ?=(?!=))")
@@ -77,6 +77,8 @@ def _parse(text: str, is_code: bool, mentions: list[Mention], position: int | No
     literal = number_or_text(text)
     if isinstance(literal, str):
         mentions += _mentions_within(text, is_code, position)
+        if text.startswith("slice(") and text.endswith(",)"):  # as a formatter wraps it
+            return text[:-2] + ")"
     return literal
 
 

@@ -1,4 +1,4 @@
-"""What both printed forms of an FX graph are parsed into."""
+"""The statements that every form of an FX graph is parsed into."""
 
 import re
 from collections.abc import Sequence
@@ -20,15 +20,31 @@ _MANGLED = re.compile(r"_?(operator|math)[._](\w+)")
 _FUNCTION_REPR = re.compile(r"<(built-in function|built-in method|function) ([\w.<>]+)[ >]")
 _BUILTINS = {"abs", "bool", "divmod", "float", "getattr", "int", "len", "max", "min", "pow", "round", "sum"}
 
+# The Python form writes each dot in the name of an ExecuTorch op as an underscore.
+_EDGE_OP = re.compile(
+    r"executorch_exir_dialects_(edge|backend)__ops_"
+    r"(quantized_decomposed|dim_order_ops|executorch_prim|cortex_m|et_vk|[a-z0-9]++)_(\w{1,200})"
+)
+# An overload is the last word, unless it starts with a capital or is one of these.
+_OVERLOAD = re.compile(
+    r"_((?:(?:dim_(?:IntList|intlist|int|max|min)|using_ints|self_int|self_Tensor|start_step|no_stats"
+    r"|dtype_layout|default_mode|[A-Z]\w*?)(?:_out)?"
+    r"|(?:dim|int|self|start|unary|vec|dtype)_out|[a-z0-9]++))$"
+)
+
 
 class Statement(NamedTuple):
-    line: int
+    line: int | None
     name: str
     op: str  # a function or method, or one of the words above
     arguments: Sequence[str] = ()  # as printed, and `name = value` for one passed by keyword
     annotation: str | None = None
     target: str = ""  # the dotted path of a module or attribute
     source: str | None = None
+    # What only an archive tells: the path of the module that made the node, and for an op that has not just
+    # one result, the name and annotation of each.
+    module: str | None = None
+    results: Sequence[tuple[str, str | None]] | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +55,11 @@ class Function:
     statements: list[Statement] = field(default_factory=list)
     children: dict[str, "Function"] = field(default_factory=dict)
     prints_children: bool = False
+    backend: str | None = None  # the ExecuTorch delegate that runs it
+
+    def inputs(self) -> dict[str, str | None]:
+        """The annotation of each input, by name."""
+        return {each.name: each.annotation for each in self.statements if each.op == PLACEHOLDER}
 
     def returns_part_of_a_name(self) -> bool:
         """As `return log_so` does, where the text was cut in its last word."""
@@ -48,7 +69,9 @@ class Function:
 
 
 def function_op(target: str) -> str:
-    """One spelling of a function for both forms."""
+    """One spelling of a function for all forms."""
+    if target.startswith("executorch_"):
+        return _edge_op(target)
     if target.startswith("torch."):
         return target.removeprefix("torch.ops.") or target
     if mangled := _MANGLED.fullmatch(target):
@@ -56,3 +79,15 @@ def function_op(target: str) -> str:
     if printed := _FUNCTION_REPR.match(target):
         target = printed[2]
     return f"builtins.{target}" if target in _BUILTINS else target
+
+
+def _edge_op(target: str) -> str:
+    if (edge := _EDGE_OP.fullmatch(target)) and (overload := _OVERLOAD.search(edge[3], 1)):
+        name = edge[3][: overload.start()]
+        return f"executorch.exir.dialects.{edge[1]}._ops.{edge[2]}.{name}.{overload[1]}"
+    return target.replace("executorch_exir_memory_", "executorch.exir.memory.")
+
+
+def is_aten_op(op: str | None) -> bool:
+    """Whether `op` is of the level that export and AOTAutograd trace down to."""
+    return op is not None and op.startswith(("aten.", "prims.", "higher_order.", "executorch."))

@@ -108,6 +108,7 @@ SCALES = {"shape_calculation_mode": "scales"}
         ("Tile", [(2, 3), [2]], {}, [(2, 6)]),
         ("VariadicSplit", [(2, 9), -1, [2, -1, 3]], {}, [(2, 2), (2, 4), (2, 3)]),
         ("Pad", [(2, 9), [0, -2], [1, 3]], {}, [(3, 10)]),
+        ("Pad", [(2, 3), [0, 0], [0, 3]], {"pad_mode": "symmetric"}, [(2, 6)]),
         ("DepthToSpace", [(1, 16, 2, 3, 4)], {"block_size": 2}, [(1, 2, 4, 6, 8)]),
         ("SpaceToDepth", [(1, 3, 4, 6)], {"block_size": 2}, [(1, 12, 2, 3)]),
         ("SpaceToBatch", [(2, 5, 8), [1, 2, 4], [0, 1, 0], [0, 0, 0]], {}, [(16, 3, 2)]),
@@ -158,6 +159,7 @@ def test_values(op, operands, attributes, values):
         ("Broadcast", [(3, 1), [1, 4]], {"mode": "numpy"}),
         ("SpaceToDepth", [(1, 3, 5, 6)], {"block_size": 2}),
         ("ScaledDotProductAttention", [(1, 3, 8), (1, 7, 8), (1, 7, 8), (1, 3, 6)], {}),
+        ("Pad", [(2, 3), [0, 0], [0, 3]], {"pad_mode": "reflect"}),
         ("GRUCell", [(2, 8), (1, 5), (15, 8)], {}),
     ],
 )

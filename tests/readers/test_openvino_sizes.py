@@ -137,6 +137,13 @@ def test_stated_shapes_tell_axes_and_targets():
     assert found == [(2, 7, 6), (2, 7), (28, 3), (2, 7, 1), (6, None, None)]
 
 
+def test_stated_shapes_do_not_tell_an_axis_that_is_an_input():
+    net = Net()
+    operands = [net.input("x", "32,?"), net.input("ids", "?", "i64"), net.input("axis", "", "i64")]
+    net.layer("Gather", "picked", operands, "?,?")
+    assert shapes_of(read(net, x=(32, 5), ids=(7,)), "picked") == [(None, None)]
+
+
 def test_an_unknown_op_costs_only_what_lies_behind_it():
     net = Net()
     x = net.input("x", "?,4")

@@ -41,6 +41,8 @@ def results_for_any_axes(node: Node, call: Call) -> list[Known] | None:
     port = _AXES_PORT.get(call.op)
     if port is None or not call.has(port) or call.operand(port).values is not None:
         return None
+    if node.inputs[port].value.producer.op != "Const":
+        return None  # OpenVINO may not have known them either
     operand, count, result = call.operand(0), call.operand(port).elements, node.outputs[0].type
     if operand.shape is None or result.shape is None or not count:
         return None

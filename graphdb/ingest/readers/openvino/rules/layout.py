@@ -6,7 +6,7 @@ from graphdb.ingest.readers.openvino.rules.base import integer_at, onnx, same_as
 from graphdb.ingest.sizes import formulas
 from graphdb.ingest.sizes.formulas import Size, Sizes
 from graphdb.ingest.sizes.infer import infer
-from graphdb.ingest.sizes.known import Call, CannotRun, Known, Untold, axis_in, same_size
+from graphdb.ingest.sizes.known import Call, CannotRun, Known, Untold, axis_in, check_at_most, same_size
 from graphdb.ingest.sizes.rules.base import Rule, like, rule
 
 
@@ -62,7 +62,12 @@ def _split(call: Call) -> list[Known]:
 
 
 def _pad(call: Call) -> list[Known]:
-    return [onnx("Pad", call.operand(0), vector(call.numbers(None, 1) + call.numbers(None, 2)))]
+    amounts, mode = call.numbers(None, 1) + call.numbers(None, 2), word(call, "pad_mode")
+    if mode in ("reflect", "symmetric"):
+        for amount, size in zip(amounts, call.shape() * 2, strict=False):
+            limit = formulas.subtract(size, 1) if mode == "reflect" else size
+            check_at_most("the mirrored padding", amount or None, limit)
+    return [onnx("Pad", call.operand(0), vector(amounts))]
 
 
 def _range(call: Call) -> list[Known]:

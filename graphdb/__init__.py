@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from graphdb.report.draw.picture import Picture
     from graphdb.report.memory import Memory
     from graphdb.report.overview import Overview
+    from graphdb.report.timing import Timing
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Progress",
     "QueryError",
     "Result",
+    "Timing",
     "connect",
 ]
 
@@ -45,6 +47,7 @@ _HOMES = {
     "Overview": "report.overview",
     "Picture": "report.draw.picture",
     "Progress": "ingest.summary",
+    "Timing": "report.timing",
 }
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from graphdb.report.memory import Memory
     from graphdb.report.overview import Overview
     from graphdb.report.subject import Subject
+    from graphdb.report.timing import Timing
 
 StrPath = str | os.PathLike[str]
 Globs = str | Sequence[str] | None  # names of models, or globs of them; None for all
@@ -72,6 +73,7 @@ class Database:
         vocabulary: StrPath | None = None,
         dims: Dims = None,
         shapes: Shapes = None,
+        profile: StrPath | None = None,
     ) -> IngestSummary:
         """Load the dumps in files, folders and globs. The keywords are the options of `graphdb ingest`."""
         from graphdb.ingest.bindings import checked_binding
@@ -91,6 +93,7 @@ class Database:
             scheduler=scheduler,
             vocabulary=None if vocabulary is None else read_vocabulary(Path(vocabulary)),
             binding=checked_binding(dims, shapes),
+            profile=None if profile is None else Path(profile).expanduser().absolute(),
         )
         return ingest(self._store, _many(paths), options, progress)
 
@@ -260,6 +263,20 @@ class Database:
         if plot is not None:
             fit.plot(located.name, result, limit, Path(plot))
         return result
+
+    def time(
+        self, model: StrPath, *, profile: StrPath | None = None, dims: Dims = None, shapes: Shapes = None
+    ) -> Timing:
+        """Measured times by op, kind and module. `profile` is a file, or for a stored model a name."""
+        from graphdb.ingest.bindings import checked_binding
+        from graphdb.ingest.locate import locate_profiled
+        from graphdb.report.subject import subject_of
+        from graphdb.report.timing import timing
+
+        given = None if profile is None else os.fspath(profile)
+        located, name = locate_profiled(self._store, os.fspath(model), given, checked_binding(dims, shapes))
+        with subject_of(*located) as subject:
+            return timing(subject, name)
 
     def diff(self, before: StrPath, after: StrPath, *, dims: Dims = None, shapes: Shapes = None) -> Diff:
         """The nodes that were added, removed or changed, matched by structure."""

@@ -30,6 +30,14 @@ def format_bytes(count: float) -> str:
     return f"{count:.1f} {unit}"
 
 
+def format_time(microseconds: float) -> str:
+    """A duration such as `18.4 µs` or `1.27 ms`."""
+    for unit, size in (("s", 1e6), ("ms", 1e3)):
+        if abs(microseconds) >= size:
+            return f"{microseconds / size:,.2f} {unit}"
+    return f"{microseconds:.1f} µs"
+
+
 def format_value(value: Any) -> str:
     """A cell of a table: lists as `[2, 64, null]`, maps as `{key: value}`."""
     if value is None:

@@ -14,10 +14,16 @@ pytestmark = needs_corpus
 @pytest.mark.parametrize(
     "command",
     [
-        ["check_corpus.py"],
+        # That page of torch-mlir's manual prints an MLIR function too, which is a second dump.
+        ["check_corpus.py", "--waive", "2024-08_doc_lazy_tensor"],
         ["check_corpus.py", "files", "--only", "^large", "--skip", ""],
         ["check_corpus.py", "--corpus", "corpus-faults"],
+        # It takes the gradient of a filter, which lost its metadata in compiling, for a forward conv.
+        ["check_corpus.py", "--corpus", "corpus-xla", "--skip", "", "--waive", "cnn_train-conv-settings-2"],
+        # It leaves out a view of an input, which has the role of its owner.
+        ["check_corpus.py", "--corpus", "corpus-deploy", "--waive", "trt8_controlnet_fp16-inputs"],
         ["check_sizes.py", "sizes"],
+        ["check_sizes.py", "profiles"],
         ["check_language.py", "--at-least", "1187"],
     ],
     ids=" ".join,

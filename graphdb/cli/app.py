@@ -28,6 +28,7 @@ COMMANDS = {
     "schema": "schema",
     "memory": "memory",
     "fit": "fit",
+    "time": "time",
     "diff": "diff",
     "draw": "draw",
     "export": "export",

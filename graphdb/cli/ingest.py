@@ -53,6 +53,7 @@ def ingest(
     vocabulary: Annotated[
         Path | None, _option("--vocabulary", "A TOML file that gives kinds to ops of your own.", "FILE")
     ] = None,
+    profile: Annotated[Path | None, _option("--profile", "Measured times for a single file.", "FILE")] = None,
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: Annotated[
@@ -82,6 +83,7 @@ def ingest(
             scheduler=scheduler,
             progress=progress,
             vocabulary=vocabulary,
+            profile=profile,
             **sizes,
         )
     if output is SummaryFormat.JSON:

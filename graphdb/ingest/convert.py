@@ -1,14 +1,17 @@
 """The work on one file, from its bytes to Arrow rows. It runs in this process, a worker or a cluster."""
 
+import re
 import traceback
 import zlib
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from graphdb.analysis.analyse import analyse
+from graphdb.analysis.objects import Analysis
 from graphdb.analysis.vocabulary import Dialect, Vocabulary, parse_own_ops
 from graphdb.errors import DumpError
 from graphdb.ingest.bindings import Bindable, as_record
@@ -17,11 +20,18 @@ from graphdb.ingest.files.find import InputFile, as_text, digest_of
 from graphdb.ingest.files.siblings import OpenBeside, SiblingRead, Siblings, open_in
 from graphdb.ingest.files.streams import Allowance
 from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.profiles.assign import kept_profiles, owner_of, with_latest
+from graphdb.ingest.profiles.attach import attach
+from graphdb.ingest.profiles.files import read_profile
+from graphdb.ingest.profiles.matching import OtherModel
+from graphdb.ingest.profiles.profile import Profile
+from graphdb.ingest.profiles.tables import execution_graph_timings
 from graphdb.ingest.registry import load_format, vocabulary_files
 from graphdb.ingest.rows import model_row, table_columns
+from graphdb.ingest.source import Source
 from graphdb.ingest.summary import DumpWarning
 from graphdb.ir import Binding, Model
-from graphdb.schema.tables import MODEL, WEIGHTLESS
+from graphdb.schema.tables import MODEL, NODE, WEIGHTLESS
 from graphdb.store.append import ModelRows, pack, pack_row
 
 _WARNINGS_SHOWN = 10  # for one model; the note table has them all
@@ -33,6 +43,7 @@ class ConvertedModel(NamedTuple):
     warnings: list[DumpWarning]
     bindable: Bindable
     bound: Binding
+    profiles: list[str]  # their digests
 
 
 class ConvertedMember(NamedTuple):
@@ -62,17 +73,18 @@ def failed(file: InputFile, cause: str) -> Outcome:
 
 def convert_file(file: InputFile, options: IngestOptions, open_beside: OpenBeside | None = None) -> Outcome:
     """Whatever goes wrong comes back as a failure of this file, or of one member if it is an archive."""
-    outcome = Outcome()
     siblings = Siblings(open_beside or partial(open_in, file.path.parent), Allowance(options.byte_limit))
     try:
-        before = _size_and_time(file)
+        conversion, before = _Conversion(file.source, options), _size_and_time(file)
+        outcome = conversion.outcome
         with file.open() as stream, closing(siblings):
             for dumps in read_dumps(stream, options, file.path.name, None if file.is_pipe else siblings):
-                _add(outcome, dumps, file.source, options)
+                conversion.add(dumps)
             if outcome.members and not outcome.digest:
                 outcome.digest = digest_of(stream)
         if outcome.members and _size_and_time(file) != before:
             raise DumpError("the file changed while it was being read")
+        conversion.check_profile()
     except Exception as error:
         return Outcome(failures=[as_failure(error, file.source)])
     outcome.siblings = siblings.reads
@@ -86,43 +98,114 @@ def _size_and_time(file: InputFile) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _add(outcome: Outcome, dumps: Dumps, source: str, options: IngestOptions) -> None:
-    name = None if dumps.name is None else as_text(dumps.name)
-    source = source if name is None else f"{source}!{name}"
-    try:
-        if dumps.error is not None:
-            raise dumps.error
-        models = [convert_model(model, source, options) for model in dumps.models]
-    except Exception as error:
-        if name is None:
-            raise
-        outcome.failures.append(as_failure(error, source))
-        return
-    if not models:
-        outcome.skipped += 1
-        return
-    outcome.members[source] = ConvertedMember(name, source, models)
-    if name is None and dumps.digest:
-        outcome.digest = dumps.digest
+class _Conversion:
+    def __init__(self, source: str, options: IngestOptions) -> None:
+        self.outcome = Outcome()
+        self._source = source
+        self._options = options
+        self._refusals: list[str] = []  # of the profile that the user named
+        self._has_taken_profile = False
+
+    def add(self, dumps: Dumps) -> None:
+        name = None if dumps.name is None else as_text(dumps.name)
+        source = self._source if name is None else f"{self._source}!{name}"
+        try:
+            if dumps.error is not None:
+                raise dumps.error
+            models = self._convert(dumps, source) if dumps.models else []
+        except Exception as error:
+            if name is None:
+                raise
+            self.outcome.failures.append(as_failure(error, source))
+            return
+        if not models:
+            self.outcome.skipped += 1
+            return
+        self.outcome.members[source] = ConvertedMember(name, source, models)
+        if name is None and dumps.digest:
+            self.outcome.digest = dumps.digest
+
+    def check_profile(self) -> None:
+        if self._refusals and not self._has_taken_profile:
+            raise DumpError(self._refusals[0])
+
+    def _convert(self, dumps: Dumps, source: str) -> list[ConvertedModel]:
+        options = self._options
+        analyses = [analyse_model(model, options) for model in dumps.models]
+        profiles = kept_profiles(analyses, options.kept_profiles.get(source, ()))
+        is_named = options.profile is not None and not options.is_profile_found
+        try:
+            new = self._new_profile(dumps, source, is_named)
+            # One that is found beside the dump and is stored already must not displace a later one.
+            if new and (is_named or all(new.digest != kept.digest for own in profiles for kept in own)):
+                # Sizes that an earlier run stored yield to a profile that is named, or that follows another.
+                yields = options.is_binding_kept and (is_named or any(profiles))
+                given = Binding() if yields else options.binding
+                place, sized = owner_of(new, analyses, given, partial(_rebind, options))
+                analyses[place] = sized
+                profiles[place] = with_latest(profiles[place], new)
+                self._has_taken_profile = True
+        except (OtherModel, DumpError) as reason:
+            if is_named:
+                self._refusals.append(str(reason))
+            else:
+                analyses[0].model.warn(None, "unused-profile", str(reason))
+        return [
+            as_rows(analysis, source, options, own) for analysis, own in zip(analyses, profiles, strict=True)
+        ]
+
+    def _new_profile(self, dumps: Dumps, source: str, is_named: bool) -> Profile | None:
+        path, limit = self._options.profile, self._options.byte_limit
+        if path is not None and (is_named or dumps.name is None):
+            try:
+                with path.open("rb") as file:
+                    return read_profile(Allowance(limit).read(file), as_text(path), limit)
+            except OSError as error:
+                raise DumpError(f"cannot read the profile {as_text(path)}: {error.strerror}") from error
+        if dumps.profile is None:
+            return None
+        name, content = dumps.profile
+        return read_profile(content, re.sub(r"[^/!]*$", "", source) + as_text(name), limit)
 
 
-def convert_model(model: Model, source: str, options: IngestOptions) -> ConvertedModel:
-    declared, sizes = load_format(model.format), model.sizes
-    if sizes and sizes.bound:
-        model.attrs["bound"] = as_record(sizes.bound)
-    analysis = analyse(model, Vocabulary(declared.vocabulary, _own_ops(options.vocabulary)))
+def analyse_model(model: Model, options: IngestOptions) -> Analysis:
+    if model.sizes and model.sizes.bound:
+        model.attrs["bound"] = as_record(model.sizes.bound)
+    return analyse(model, Vocabulary(load_format(model.format).vocabulary, _own_ops(options.vocabulary)))
+
+
+def _rebind(options: IngestOptions, analysis: Analysis, binding: Binding) -> Analysis:
+    sizes, rebind = analysis.model.sizes, load_format(analysis.model.format).rebind
+    if sizes is None or sizes.weightless is None or rebind is None:
+        return analysis
+    return analyse_model(rebind(sizes.weightless, Source(binding=binding)), options)
+
+
+def as_rows(
+    analysis: Analysis, source: str, options: IngestOptions, profiles: Sequence[Profile] = ()
+) -> ConvertedModel:
+    model, sizes = analysis.model, analysis.model.sizes
+    own_times = execution_graph_timings(model) if model.attrs.get("optimized") else None
+    in_dump = [Profile(PurePath(source).name, source, "", own_times)] if own_times else []
+    times = attach(analysis, [*in_dump, *profiles], stored=profiles) if in_dump or profiles else None
     warnings = _warnings(model, source, options.strict)
-    row = model_row(analysis) | {"reader_version": declared.version}
+    row = model_row(analysis) | {"reader_version": load_format(model.format).version}
+    tables = table_columns(analysis)
+    if times:
+        row |= times.totals
+        tables |= times.tables
+        tables[NODE.name]["time_us"] = times.by_node
+    if sizes and sizes.weightless is not None:
+        tables[WEIGHTLESS.name] = {"model_id": [0], "form": [zlib.compress(sizes.weightless)]}
     pack_row(MODEL.name, row)  # a value that does not fit must fail this file, not the writer
-    packed = {table: pack(table, columns) for table, columns in table_columns(analysis).items()}
-    if sizes is None:
-        return ConvertedModel(row, packed, warnings, Bindable(), Binding())
-    if sizes.weightless is not None:
-        packed[WEIGHTLESS.name] = pack_row(
-            WEIGHTLESS.name, {"model_id": 0, "form": zlib.compress(sizes.weightless)}
-        )
-    bindable = Bindable(dict.fromkeys(sizes.symbols), dict.fromkeys(sizes.inputs))
-    return ConvertedModel(row, packed, warnings, bindable, sizes.bound)
+    return ConvertedModel(
+        row,
+        {table: pack(table, columns) for table, columns in tables.items()},
+        warnings,
+        Bindable(dict.fromkeys(sizes.symbols), dict.fromkeys(sizes.inputs)) if sizes else Bindable(),
+        sizes.bound if sizes else Binding(),
+        [profile.digest for profile in profiles],
+    )
 
 
 @lru_cache(maxsize=16)

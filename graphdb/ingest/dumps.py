@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, NamedTuple
@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 from graphdb.errors import DumpError
 from graphdb.ingest.files import unpack
 from graphdb.ingest.files.archives import Archive, Member, Tar, Zip, open_beside
+from graphdb.ingest.files.beside import profile_names
 from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
 from graphdb.ingest.files.siblings import Siblings
 from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
@@ -37,6 +38,7 @@ class Dumps(NamedTuple):
     models: list[Model]
     error: DumpError | None = None
     digest: str | None = None  # of the members that a ZipReader read, which stands for the zip's own
+    profile: tuple[str, bytes] | None = None  # the name and content of one beside it in its archive
 
 
 class _Layer(NamedTuple):
@@ -150,9 +152,10 @@ class _Reading:
             return
         with closing(Siblings(partial(open_beside, archive, member), self._dump_bytes)) as siblings:
             source = self.source(member.name, siblings)
-            yield from self.visit(
-                _Layer(name, file, source, member.size, archive.seeks_cheaply, layer.depth + 1)
-            )
+            inner = _Layer(name, file, source, member.size, archive.seeks_cheaply, layer.depth + 1)
+            for dumps in self.visit(inner):
+                is_own = dumps.models and dumps.name == name
+                yield dumps._replace(profile=_profile_beside(source)) if is_own else dumps
 
     def _read_saved_model(self, layer: _Layer, archive: Zip, reader: ZipReader) -> Dumps:
         digest = hashlib.sha256()
@@ -166,3 +169,11 @@ class _Reading:
 
         models = reader.read(archive.by_name.keys(), read_member, layer.source)
         return Dumps(layer.name, list(models), digest=digest.hexdigest())
+
+
+def _profile_beside(source: Source) -> tuple[str, bytes] | None:
+    with suppress(DumpError):  # damage further on in the archive is reported when it is reached
+        for name in profile_names(source.name):
+            if content := source.sibling(name):
+                return name, content
+    return None

@@ -40,6 +40,17 @@ def locate_all(store: Store, models: Sequence[str], binding: Binding) -> list[Lo
     return at_sizes([locate(store, model) for model in models], binding)
 
 
+def locate_profiled(
+    store: Store, model: str, profile: str | None, binding: Binding
+) -> tuple[Located, str | None]:
+    """A dump with that profile attached; or a stored model, and the name of one of its profiles."""
+    if file := _as_file(model):
+        return _read(*file, binding, None if profile is None else Path(profile).absolute()), None
+    if binding:
+        raise Error("The times of a stored model hold only at the sizes at which they were measured.")
+    return locate(store, model), profile
+
+
 def at_sizes(models: Sequence[Located], binding: Binding) -> list[Located]:
     """Each name of `binding` must occur in at least one of the models."""
     if not binding:
@@ -80,12 +91,12 @@ def _not_found(store: Store, text: str, unknown_name: Error) -> Error:
     return unknown_name
 
 
-def _read(path: str, number: int | None, binding: Binding) -> Located:
+def _read(path: str, number: int | None, binding: Binding, profile: Path | None = None) -> Located:
     from graphdb.ingest.options import IngestOptions
     from graphdb.ingest.run import ingest
 
     temporary = Store(None)
-    summary = ingest(temporary, [path], IngestOptions(jobs=1, binding=binding))
+    summary = ingest(temporary, [path], IngestOptions(jobs=1, binding=binding, profile=profile))
     if summary.failures:
         raise summary.failures[0]
     return Located(temporary, _choose(path, summary.added, number))

@@ -1,8 +1,9 @@
 """What the user asks of an ingest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from graphdb.display import UNPRINTABLE
 from graphdb.errors import Error
@@ -11,6 +12,11 @@ from graphdb.ir import Binding
 from graphdb.query.textfile import read_text
 
 DEFAULT_MAX_BYTES = 2 * 1024**3
+
+
+class KeptProfile(NamedTuple):
+    position: int  # of its model among the dumps of their source
+    form: bytes
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,12 @@ class IngestOptions:
     scheduler: str | None = None
     vocabulary: str | None = None  # the text of the user's file
     binding: Binding = field(default_factory=Binding)
+    profile: Path | None = None
+
+    # These are set for each file, from what the database holds of it and from what lies beside it.
+    is_binding_kept: bool = False
+    is_profile_found: bool = False  # and not named by the user, so a wrong one does not fail the dump
+    kept_profiles: Mapping[str, Sequence[KeptProfile]] = field(default_factory=dict)  # by source
 
     def __post_init__(self) -> None:
         if self.reader is not None:

@@ -9,7 +9,7 @@ import duckdb
 
 from graphdb.errors import DumpError, Error
 from graphdb.ingest.bindings import Bindable, from_record
-from graphdb.ingest.convert import as_failure, convert_model
+from graphdb.ingest.convert import analyse_model, as_failure, as_rows
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.readers.base import Source
 from graphdb.ingest.registry import formats_without_binding, load_format
@@ -77,7 +77,8 @@ def _rebind(cursor: duckdb.DuckDBPyConnection, model: Stored, asked: Binding) ->
     binding = _over(asked, from_record(json.loads(model["binding"] or "{}")))
     try:
         graph = rebind(zlib.decompress(kept[0][0]), Source(binding=binding))
-        converted = convert_model(graph, model["source"], IngestOptions(vocabulary=model["vocabulary"]))
+        options = IngestOptions(vocabulary=model["vocabulary"])
+        converted = as_rows(analyse_model(graph, options), model["source"], options)
     except Exception as error:
         raise as_failure(error, model["name"]) from error
     row = converted.row | {column: model[column] for column in _KEPT_COLUMNS}

@@ -1,15 +1,18 @@
 """An ingest from end to end: find the files, pass over the unchanged ones, convert and commit the others."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from graphdb.errors import DumpError, Error
 from graphdb.ingest.bindings import Bindable
 from graphdb.ingest.commit import ledger
 from graphdb.ingest.commit.naming import folders_needed
-from graphdb.ingest.files.find import Finder, InputFile
+from graphdb.ingest.files.beside import profile_names
+from graphdb.ingest.files.find import Finder, InputFile, as_text
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.registry import formats_without_binding, load_formats
 from graphdb.ingest.summary import IngestSummary, Progress
@@ -35,17 +38,24 @@ def ingest(
     files = finder.find(paths)
     if options.name is not None and len(files) > 1:
         raise Error(f"A name can be given to one file only, and there are {len(files):,}.")
+    if options.profile is not None:
+        if len(files) != 1:
+            raise Error(
+                f"A profile belongs to one file, and there are {len(files):,}. Or save it as X.profile.json."
+            )
+        if not options.profile.is_file():
+            raise DumpError("there is no such profile", source=as_text(options.profile))
     store.prepare_to_write()
     with store.cursor() as cursor:
         stored = ledger.read_ledger(cursor, None if options.prune else [file.key for file in files])
         refused = ledger.models_with_warnings(cursor) if options.strict else set()
-    store.release()
 
     run = _Run(store, files, options, IngestSummary(failures=finder.failures))
     if options.prune:
         run.summary.removed = _prune(store, stored, finder, files)
     for file in files:
         run.consider(file, ledger.replaceable_models(stored.get(file.key, ()), options), refused)
+    store.release()
     run.convert_and_commit(progress or (lambda _: None))
     if options.tags and run.summary.unchanged:
         _add_tags(store, run.summary.unchanged, options.tags)
@@ -68,14 +78,19 @@ class _Run:
     def consider(self, file: InputFile, entries: Sequence[ledger.Entry], refused: set[int]) -> None:
         """Count the file as unchanged, or note that it has to be read."""
         options = ledger.options_for(entries, self._options)
+        if options.profile is None and (beside := _profile_beside(file)):
+            options = replace(options, profile=beside, is_profile_found=True)
         if entries:
             self._known_keys.add(file.key)
         if ledger.is_unchanged(file, entries, options) and refused.isdisjoint(e.model_id for e in entries):
             self.summary.unchanged += [entry.name for entry in entries]
             self._bindable.add(ledger.bindable_in(entries))
             self._formats.update(entry.format for entry in entries)
-        else:
-            self._stale.append((file, options))
+            return
+        if any(entry.profiles for entry in entries):
+            with self._store.cursor() as cursor:
+                options = replace(options, kept_profiles=ledger.read_kept_profiles(cursor, entries))
+        self._stale.append((file, options))
 
     def convert_and_commit(self, progress: Callable[[Progress], None]) -> None:
         if not self._stale:
@@ -120,6 +135,11 @@ class _Run:
                 raise
             if self._formats:  # a file that failed may have had the name, so its failure must show too
                 self.summary.failures.append(DumpError(f"among the files that loaded: {error}"))
+
+
+def _profile_beside(file: InputFile) -> Path | None:
+    paths = (file.path.with_name(name) for name in ([] if file.is_pipe else profile_names(file.path.name)))
+    return next(filter(os.path.isfile, paths), None)  # which, unlike Path's, takes a name that is too long
 
 
 def _prune(store: Store, stored: Entries, finder: Finder, files: Sequence[InputFile]) -> list[str]:

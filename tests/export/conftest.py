@@ -7,7 +7,8 @@ import pytest
 import graphdb
 from tests.export.helpers import AWKWARD, AWKWARD_JSON
 from tests.export.server import running_server
-from tests.store.helpers import write_chains
+from tests.paths import EXAMPLES
+from tests.store.helpers import ingest, write, write_chains
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +52,8 @@ def db(source):
 def awkward(examples_file, tmp_path_factory):
     """The examples, with text, JSON and shapes of every sort that an export might garble."""
     path = shutil.copyfile(examples_file, tmp_path_factory.mktemp("awkward") / "graphs.duckdb")
+    profile = write(path.with_name("times.csv"), "name,time_us\nconv2d,0.1\nrelu,12345.678\nunknown,1e-7\n")
+    assert ingest(path, EXAMPLES / "unet-export.txt", profile=profile).replaced == ["unet-export"]
     with duckdb.connect(path) as connection:
         for place, text in enumerate(AWKWARD):
             connection.execute("UPDATE node SET name = ? WHERE node_id % 50 = ?", [text, place])

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import duckdb
 
 from graphdb.ingest.bindings import Bindable, from_record
 from graphdb.ingest.files.find import InputFile, digest_of
-from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.options import IngestOptions, KeptProfile
 from graphdb.ingest.registry import load_format
 from graphdb.ir import Binding
 from graphdb.schema.formats import format_entry_points
@@ -18,6 +19,10 @@ from graphdb.schema.formats import format_entry_points
 # Raise this when a change to the passes, or to what is done before any reader, gives other rows for the
 # same file. Every file is then read again. A change to one reader raises the version of its `Format`.
 ANALYSIS_VERSION = 2
+
+_PROFILE_DIGESTS = (
+    "SELECT model_id, list(digest ORDER BY position) AS profiles FROM graphdb_profile GROUP BY ALL"
+)
 
 
 class Entry(NamedTuple):
@@ -46,6 +51,7 @@ class Entry(NamedTuple):
     vocabulary: str | None
     binding: str | None
     bindable: str | None
+    profiles: list[str]  # their digests, the latest last
 
     def bound(self) -> Binding:
         return from_record(json.loads(self.binding or "{}"))
@@ -75,7 +81,8 @@ def read_ledger(
     cursor: duckdb.DuckDBPyConnection, keys: Sequence[str] | None = None
 ) -> dict[str, list[Entry]]:
     """The entries of the given files, or of all, by the file's key."""
-    query = f"SELECT {', '.join(Entry._fields)} FROM graphdb_origin JOIN model USING (model_id)"
+    query = f"""SELECT {", ".join(Entry._fields[:-1])}, coalesce(profiles, [])
+        FROM graphdb_origin JOIN model USING (model_id) LEFT JOIN ({_PROFILE_DIGESTS}) USING (model_id)"""
     if keys is not None:
         query += " WHERE path IN (SELECT unnest(?::JSON::VARCHAR[]))"
     rows = cursor.execute(f"{query} ORDER BY position, model_id", [] if keys is None else [json.dumps(keys)])
@@ -124,11 +131,26 @@ def options_for(entries: Sequence[Entry], options: IngestOptions) -> IngestOptio
     if not entries:
         return options
     kept = bound_in(entries)
+    keeps_binding = bool(kept) and not bindable_in(entries).part_of(options.binding)
     return replace(
         options,
         vocabulary=entries[0].vocabulary if options.vocabulary is None else options.vocabulary,
-        binding=kept if kept and not bindable_in(entries).part_of(options.binding) else options.binding,
+        binding=kept if keeps_binding else options.binding,
+        is_binding_kept=keeps_binding,
     )
+
+
+def read_kept_profiles(
+    cursor: duckdb.DuckDBPyConnection, entries: Sequence[Entry]
+) -> dict[str, list[KeptProfile]]:
+    """By the source of their model."""
+    kept = defaultdict(list)
+    for entry in entries:
+        if entry.profiles:
+            forms = "SELECT form FROM graphdb_profile WHERE model_id = ? ORDER BY position"
+            rows = cursor.execute(forms, [entry.model_id]).fetchall()
+            kept[entry.source] += [KeptProfile(entry.position, form) for (form,) in rows]
+    return kept
 
 
 def is_unchanged(file: InputFile, entries: Sequence[Entry], options: IngestOptions) -> bool:
@@ -140,7 +162,23 @@ def is_unchanged(file: InputFile, entries: Sequence[Entry], options: IngestOptio
             return False
         if not entry.is_read_alike(options) or entry.predates_a_format():
             return False
-    return _has_same_bytes(file, entries) and _has_same_siblings(file, entries[0], options)
+    return (
+        _has_same_bytes(file, entries)
+        and _has_same_siblings(file, entries[0], options)
+        and _has_profile(entries, options)
+    )
+
+
+def _has_profile(entries: Sequence[Entry], options: IngestOptions) -> bool:
+    """One that the user names must be a model's latest. One beside the dump need only be stored."""
+    if options.profile is None:
+        return True
+    try:
+        with options.profile.open("rb") as file:
+            digest = digest_of(file)
+    except OSError:
+        return False
+    return any(digest in (e.profiles if options.is_profile_found else e.profiles[-1:]) for e in entries)
 
 
 def _has_same_bytes(file: InputFile, entries: Sequence[Entry]) -> bool:

@@ -76,6 +76,9 @@ class _Changes:
 
     def add_file(self, converted: ConvertedFile, entries: Sequence[Entry]) -> None:
         _, options, outcome, _ = converted
+        if sum(len(entry.profiles) for entry in entries) > sum(map(len, options.kept_profiles.values())):
+            cause = "another run attached a profile to it in the meantime. Ingest it again"
+            raise DumpError(cause, source=converted.file.source)
         given = entries[0].given_name if entries else options.name
         stems = self._stems(converted, entries, given)
         of_file = _origin_of_file(converted) | {"given_name": given}
@@ -93,7 +96,12 @@ class _Changes:
                 origin = of_file | {"stem": stems[member.source], "position": position}
                 if old := paired.get(position):
                     del unpaired[old.model_id]
-                if old and is_bound_alike and _is_same(old, converted, origin):
+                if (
+                    old
+                    and is_bound_alike
+                    and old.profiles == model.profiles
+                    and _is_same(old, converted, origin)
+                ):
                     self.summary.unchanged.append(old.name)
                     self.confirmed[old.model_id] = origin
                     continue

@@ -41,7 +41,7 @@ class Cluster:
         self._client.close()
 
     def start(self, file: InputFile, options: IngestOptions) -> Callable[[], Outcome]:
-        if file.size > _LARGEST_SENT:
+        if file.size > _LARGEST_SENT or options.profile is not None:
             return partial(convert_file, file, options)
         try:
             with file.open() as stream:

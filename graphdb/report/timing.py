@@ -1,0 +1,128 @@
+"""Where a model's time goes: by op, kind and module, beside the work that each op does."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphdb.errors import Error, did_you_mean, missing_extra
+from graphdb.report.files import picture_format, write_whole
+from graphdb.report.subject import Subject
+from graphdb.store.result import Result
+
+# An op moves the bytes of its operands and results, and a view none. A loop's time has that of its body in
+# it, so only the rest is its own.
+_TIMED = """
+    WITH RECURSIVE measured AS (
+        SELECT node_id, time_us FROM measurement
+        WHERE model_id = $model AND profile_id = $profile AND node_id IS NOT NULL
+    ), in_bodies AS (
+        SELECT g.owner_id AS node_id, sum(m.time_us) AS time_us
+        FROM measured m JOIN node n USING (node_id) JOIN graph g USING (graph_id)
+        WHERE n.model_id = $model AND g.model_id = $model GROUP BY ALL
+    ), touched AS (
+        SELECT DISTINCT f.dst_id AS node_id, t.tensor_id, t.bytes, false AS is_result, false AS is_alias
+        FROM flow f JOIN tensor t USING (model_id, tensor_id)
+        WHERE model_id = $model AND f.dst_port IS NOT NULL
+        UNION ALL
+        SELECT node_id, tensor_id, bytes, true, alias_of IS NOT NULL FROM tensor
+        WHERE model_id = $model AND role <> 'workspace'
+    ), moved AS (
+        SELECT node_id, CASE WHEN count(bytes) = count(*) THEN sum(bytes) END AS bytes,
+               bool_and(is_alias) FILTER (is_result) AS is_alias
+        FROM touched GROUP BY node_id
+    ), timed AS (
+        SELECT n.node_id, n.name, n.kind, n.scope_id, n.macs,
+               greatest(m.time_us - coalesce(b.time_us, 0), 0) AS time_us,
+               CASE WHEN v.is_alias AND (n.attrs -> 'in_place') IS NULL THEN 0 ELSE v.bytes END AS moved_bytes
+        FROM measured m JOIN node n USING (node_id) LEFT JOIN in_bodies b USING (node_id)
+        LEFT JOIN moved v USING (node_id) WHERE n.model_id = $model
+    )"""
+_SUMS = """count(*) AS ops, sum(time_us) AS time_us, sum(time_us) / nullif($total, 0) AS share,
+    CASE WHEN count(macs) = count(*) THEN sum(macs) END AS macs,
+    CASE WHEN count(moved_bytes) = count(*) THEN sum(moved_bytes) END AS moved_bytes"""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The answer of `Database.time`. Times are in microseconds, and shares are of `time_us`."""
+
+    model: str
+    profile: str
+    profiles: list[str]
+    """The names of all the model's profiles, the latest last."""
+    runs: int | None
+    time_us: float
+    """The sum of the profile's measurements, each the median over the runs."""
+    unmatched_time_us: float
+    caveats: list[str]
+    ops: Result
+    """name, kind, scope, time_us, share, macs, moved_bytes: the slowest first."""
+    kinds: Result
+    """kind, ops, time_us, share, macs, moved_bytes."""
+    modules: Result
+    """scope, depth, ops, time_us, share, macs, moved_bytes: each with the modules in it."""
+    unmatched: Result
+    """name, op, time_us, share: the kernels that no node could be given."""
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the time by kind, and each op's time against its work, to an .svg or .png file."""
+        file_format = picture_format(Path(path), ("svg", "png"))
+        if not any(row[3] for row in self.ops):
+            raise Error(f"There is nothing to plot for {self.model}: no op has a time.")
+        try:
+            from graphdb.report.timing_plot import render
+
+            content = render(self, file_format)
+        except ImportError:
+            raise missing_extra("viz", "Plotting") from None
+        write_whole(Path(path), content)
+
+
+def timing(subject: Subject, name: str | None) -> Timing:
+    """From the profile of that name, or the latest."""
+    model = subject.model["name"]
+    listed = "SELECT name, profile_id, runs, time_us, unmatched_time_us FROM profile WHERE model_id = $model"
+    profiles = {row[0]: row[1:] for row in subject.rows(f"{listed} ORDER BY profile_id")}
+    if not profiles:
+        raise Error(f"{model} has no profile. Attach one with: graphdb ingest FILE --profile PROFILE")
+    chosen = list(profiles)[-1] if name is None else name
+    if chosen not in profiles:
+        advice = did_you_mean(chosen, profiles) or f" It has: {', '.join(profiles)}."
+        raise Error(f"{model} has no profile '{chosen}'.{advice} To attach a file, use `graphdb ingest`.")
+    profile_id, runs, total, unmatched = profiles[chosen]
+
+    def table(sql: str) -> Result:
+        return subject.result(sql, profile=profile_id, total=total)
+
+    notes = "SELECT message FROM note WHERE model_id = $model AND code IN ('unmatched-time', 'stale-profile')"
+    return Timing(
+        model=model,
+        profile=chosen,
+        profiles=list(profiles),
+        runs=runs,
+        time_us=total,
+        unmatched_time_us=unmatched,
+        caveats=[f"{message}." for (message,) in subject.rows(notes) if f" {chosen} " in message],
+        ops=table(
+            f"""{_TIMED} SELECT t.name, kind, s.path AS scope, time_us, time_us / nullif($total, 0) AS share,
+                   macs, moved_bytes
+            FROM timed t LEFT JOIN scope s USING (scope_id) ORDER BY time_us DESC, node_id"""
+        ),
+        kinds=table(f"{_TIMED} SELECT kind, {_SUMS} FROM timed GROUP BY kind ORDER BY time_us DESC, kind"),
+        modules=table(
+            f"""{_TIMED}, around (scope_id, outer_id) AS (
+                SELECT scope_id, scope_id FROM scope WHERE model_id = $model
+                UNION ALL
+                SELECT a.scope_id, s.parent_id FROM around a JOIN scope s ON s.scope_id = a.outer_id
+                WHERE s.model_id = $model AND s.parent_id IS NOT NULL
+            )
+            SELECT s.path AS scope, coalesce(s.depth, 0) AS depth, {_SUMS}
+            FROM timed LEFT JOIN around a USING (scope_id) LEFT JOIN scope s ON s.scope_id = a.outer_id
+            GROUP BY s.path, s.depth ORDER BY time_us DESC, s.path"""
+        ),
+        unmatched=table(
+            """SELECT name, op, time_us, time_us / nullif($total, 0) AS share FROM measurement
+            WHERE model_id = $model AND profile_id = $profile AND node_id IS NULL
+            ORDER BY time_us DESC, name"""
+        ),
+    )

@@ -21,7 +21,9 @@ def ort_profile(path, runs):
             for turn in extra.get("turns", ()):
                 run_graph(turn)
             clock += time_us
-            shapes = {"input_type_shape": [{"float": s} for s in extra["shapes"]]} if "shapes" in extra else {}
+            shapes = (
+                {"input_type_shape": [{"float": s} for s in extra["shapes"]]} if "shapes" in extra else {}
+            )
             add(f"{name}_kernel_time", started, "Node", op_name=op, node_index=str(index), **shapes)
         add("SequentialExecutor::Execute", graph_started, "Session")
 
@@ -34,7 +36,7 @@ def ort_profile(path, runs):
 
 
 def torch_trace(path, ops, on_gpu=False):
-    """`ops` are (op, microseconds, shapes). Each calls another op, which on a GPU launches a longer kernel."""
+    """`ops` are (op, microseconds, shapes). Each calls another op, which on a GPU launches a kernel."""
     events, clock = [], 7341827618991.617
     for number, (op, time_us, shapes) in enumerate(ops):
         on_cpu = {"cat": "cpu_op", "pid": 1, "tid": 1}
@@ -43,6 +45,8 @@ def torch_trace(path, ops, on_gpu=False):
         inner = {"External id": 2 * number + 1}
         events.append(on_cpu | {"name": "aten::empty", "ts": clock + 0.1, "dur": 0.2, "args": inner})
         if on_gpu:
-            events.append({"cat": "kernel", "name": "k", "ts": clock + 99, "dur": time_us * 10, "args": inner})
+            events.append(
+                {"cat": "kernel", "name": "k", "ts": clock + 99, "dur": time_us * 10, "args": inner}
+            )
         clock += time_us + 1
     return write(path, json.dumps({"traceEvents": events}))

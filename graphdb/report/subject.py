@@ -32,10 +32,13 @@ class Subject(NamedTuple):
 
     def reading_caveats(self) -> list[str]:
         """A caveat for any report on a dump that was not wholly understood."""
-        [(count,)] = self.rows("SELECT count(*) FROM note WHERE model_id = $model AND severity = 'warning'")
-        if not count:
+        warnings = self.rows(
+            "SELECT message FROM note WHERE model_id = $model AND severity = 'warning' ORDER BY line, message"
+        )
+        if not warnings:
             return []
-        return [f"Reading {self.model['name']} gave {counted(count, 'warning')}, which `graphdb show` lists."]
+        count, first = counted(len(warnings), "warning"), warnings[0][0].rstrip(".")
+        return [f"Reading {self.model['name']} gave {count}, which `graphdb show` lists. One is: {first}."]
 
 
 @contextmanager

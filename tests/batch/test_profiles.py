@@ -19,7 +19,8 @@ from tests.store.helpers import chain, write
 LOOP = """
     (float[2, 8] x, int64 turns) => (float[2, 8] y) {
         start = Relu (x)
-        y = Loop (turns, , start) <body = turn (int64 i, bool go, float[2, 8] h) => (bool again, float[2, 8] next) {
+        y = Loop (turns, , start) <
+            body = turn (int64 i, bool go, float[2, 8] h) => (bool again, float[2, 8] next) {
             next = Relu (h)
             again = Identity (go)
         }>
@@ -65,7 +66,9 @@ def test_a_time_is_the_median_and_the_profile_gives_the_sizes(db, net, run):
 
 def test_a_body_is_told_from_the_main_graph_and_counted_once(db, dumps, tmp_path):
     turn = [("Relu_0", "Relu", 5), ("Identity_1", "Identity", 1)]
-    profile = ort_profile(tmp_path / "p.json", [[("Relu_0", "Relu", 7), ("Loop_1", "Loop", 2, {"turns": [turn] * 3})]])
+    profile = ort_profile(
+        tmp_path / "p.json", [[("Relu_0", "Relu", 7), ("Loop_1", "Loop", 2, {"turns": [turn] * 3})]]
+    )
     db.ingest(save(dumps / "loop.onnx", LOOP), profile=profile)
     assert times(db) == {"start": 7, "y": 20, "next": 15, "again": 3}
     report = db.time("loop")
@@ -141,7 +144,9 @@ def test_a_wrong_profile_beside_a_dump_is_a_warning(db, dumps, net):
 
 def test_a_profile_beside_a_dump_in_an_archive(db, net, run, tmp_path):
     archive = tmp_path / "zoo.zip"
-    archive.write_bytes(zipped({"a/net.onnx": net.read_bytes(), "a/net.profile.json": gzipped(run.read_bytes())}))
+    archive.write_bytes(
+        zipped({"a/net.onnx": net.read_bytes(), "a/net.profile.json": gzipped(run.read_bytes())})
+    )
     db.ingest(archive)
     assert list(db.sql("SELECT source, time_us FROM profile")) == [(f"{archive}!a/net.profile.json", 32)]
 
@@ -149,7 +154,9 @@ def test_a_profile_beside_a_dump_in_an_archive(db, net, run, tmp_path):
 @pytest.mark.parametrize(("on_gpu", "factor"), [(False, 1), (True, 10)])
 def test_a_trace_is_matched_by_order(db, dumps, tmp_path, on_gpu, factor):
     ops = export_run(50, 2, 3) + export_run(10, 2, 5) + export_run(20, 2, 4)
-    db.ingest(write(dumps / "log.txt", chain(2) + EXPORT), profile=torch_trace(tmp_path / "t.json", ops, on_gpu))
+    db.ingest(
+        write(dumps / "log.txt", chain(2) + EXPORT), profile=torch_trace(tmp_path / "t.json", ops, on_gpu)
+    )
     assert times(db) == {"relu": 20 * factor, "relu_1": 2 * factor, "sin": 4 * factor}
     assert db.time("log#2").runs == 3
 
@@ -162,7 +169,9 @@ def test_a_trace_is_matched_by_order(db, dumps, tmp_path, on_gpu, factor):
     ],
 )
 def test_a_trace_that_does_not_align_is_refused(db, dumps, tmp_path, ops, reason):
-    [failure] = db.ingest(write(dumps / "a.txt", EXPORT), profile=torch_trace(tmp_path / "t.json", ops)).failures
+    [failure] = db.ingest(
+        write(dumps / "a.txt", EXPORT), profile=torch_trace(tmp_path / "t.json", ops)
+    ).failures
     assert reason in failure.cause
 
 
@@ -172,7 +181,9 @@ def test_a_trace_that_does_not_align_is_refused(db, dumps, tmp_path, ops, reason
         b"name,time_us\nh,1500.5\ny,1\nh,1500.5\n",
         "\ufeffMeasured today\r\nLayer;Time (ms)\r\n\r\nh;1,5005\r\ny;0,001\r\n".encode(),
         "time_ns\tname\n1500500\th\n1000\ty\n".encode("utf-16"),
-        json.dumps([{"count": 9}, {"name": "h", "medianMs": 1.5005}, {"name": "y", "averageMs": 0.001}]).encode(),
+        json.dumps(
+            [{"count": 9}, {"name": "h", "medianMs": 1.5005}, {"name": "y", "averageMs": 0.001}]
+        ).encode(),
     ],
     ids=["plain", "spreadsheet", "tabs", "trtexec"],
 )
@@ -202,7 +213,10 @@ def test_a_file_that_is_no_profile(db, net, tmp_path, content, cause):
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("profiles")
-    files = ort_profile(folder / "a", [projection_run(2, 1)]), torch_trace(folder / "b", export_run(1, 2, 3), True)
+    files = (
+        ort_profile(folder / "a", [projection_run(2, 1)]),
+        torch_trace(folder / "b", export_run(1, 2, 3), True),
+    )
     return [file.read_bytes() for file in files]
 
 

@@ -53,7 +53,7 @@ def test_the_types_are_those_that_every_engine_has(exported, name):
     for column in file.schema:
         logical = json.loads(column.logical_type.to_json())
         assert (column.physical_type, logical["Type"]) in {
-            *(("BOOLEAN", "None"), ("INT32", "None"), ("INT64", "None")),
+            *(("BOOLEAN", "None"), ("DOUBLE", "None"), ("INT32", "None"), ("INT64", "None")),
             *(("BYTE_ARRAY", "String"), ("INT64", "Timestamp")),
         }
         if logical["Type"] == "Timestamp":

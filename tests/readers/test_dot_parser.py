@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphdb.ingest.decode import decode
+from graphdb.ingest.files.unpack import decode
 from graphdb.ingest.readers.dot.parser import Parser
 from graphdb.ingest.text.text import Text
 from tests.paths import CORPUS, needs_corpus

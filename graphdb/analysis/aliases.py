@@ -32,6 +32,8 @@ class AliasFinder:
     def run(self) -> None:
         follows_ops = not self.analysis.model.states_aliases
         for op in self.analysis.ops:
+            if not (op.results or op.operands):
+                continue
             shared = self._shared_operands(op) if follows_ops and op.operands else {}
             sources = [self._stated_source(tensor) or shared.get(tensor.port) for tensor in op.results]
             for tensor, source in zip(op.results, sources, strict=True):
@@ -127,6 +129,9 @@ class AliasFinder:
 
 def _outputs(op: Op) -> list[Tensor]:
     """The tensors that `op` is given to write its results into, in order."""
+    last = op.operands[-1]
+    if last.port is not None and last.name != "out" and "out" not in op.entry.operands:
+        return []
     if Trait.NAMED_OUTPUTS in op.entry.traits:
         return [flow.tensor for flow in op.operands if flow.port is None]
     spellings = op.entry.conventions.spellings.get("out", ())

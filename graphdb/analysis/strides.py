@@ -1,6 +1,7 @@
 """The arithmetic of strides, as far as it decides whether `reshape`, `contiguous` and `to` copy."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 
 Sizes = tuple[int, ...]
@@ -13,7 +14,8 @@ def static(sizes: Sequence[int | None] | None) -> Sizes | None:
     return tuple(sizes)  # type: ignore[arg-type]
 
 
-def dense_strides(shape: Sizes, order: Sequence[int] | None = None) -> Sizes:
+@lru_cache(maxsize=4096)
+def dense_strides(shape: Sizes, order: Sizes | None = None) -> Sizes:
     """The strides of a tensor without gaps whose axes run from the slowest to the fastest in `order`."""
     strides, stride = [0] * len(shape), 1
     for axis in reversed(range(len(shape)) if order is None else order):
@@ -22,11 +24,11 @@ def dense_strides(shape: Sizes, order: Sequence[int] | None = None) -> Sizes:
     return tuple(strides)
 
 
-def channels_last_order(rank: int) -> list[int]:
-    return [0, *range(2, rank), 1] if rank > 1 else list(range(rank))
+def channels_last_order(rank: int) -> Sizes:
+    return (0, *range(2, rank), 1) if rank > 1 else tuple(range(rank))
 
 
-def is_dense(shape: Sizes, strides: Sizes, order: Sequence[int] | None = None) -> bool:
+def is_dense(shape: Sizes, strides: Sizes, order: Sizes | None = None) -> bool:
     """Whether the elements lie as `dense_strides` would put them. An axis of size 1 may have any stride."""
     axes = zip(shape, strides, dense_strides(shape, order), strict=True)
     return 0 in shape or all(size == 1 or stride == dense for size, stride, dense in axes)
@@ -106,7 +108,7 @@ def elementwise_strides(shape: Sizes, operands: Sequence[Sizes]) -> Sizes:
                 place = earlier
             elif slower is not None:
                 break
-    return dense_strides(shape, order[::-1])
+    return dense_strides(shape, tuple(reversed(order)))
 
 
 def reinterpreted_strides(strides: Sizes, new_shape: Sizes, bits: int, new_bits: int) -> Sizes | None:

@@ -90,27 +90,31 @@ class Striding:
 
     def follow(self, op: Op, sources: Sequence[Tensor | None]) -> None:
         """Work out the strides of each result of `op`, given whose memory it uses."""
-        is_strided = bool(self._strided) and any(flow.tensor in self._strided for flow in op.operands)
+        is_strided = not self._strided.keys().isdisjoint([flow.tensor for flow in op.operands])
         if is_strided and op.kind == "Output" and op.block.owner:
             for tensor in op.block.owner.results:
                 self._record(tensor, None)
-        by_place = operands_by_place(op) if is_strided and op.family in _ELEMENTWISE else {}
+        by_place = _operands_by_place(op) if is_strided and len(op.results) > 1 else {}
+        channels_last = wants_channels_last(self._analysis, op) if op.kind in _TAKES_FORMAT else None
         for tensor, source in zip(op.results, sources, strict=True):
-            if tensor.value.bound_to:
+            printed = tensor.type.strides
+            if printed and None not in printed and static(tensor.type.shape):
+                strides = static(printed)
+            elif tensor.value.bound_to:
                 strides = self._strides_of_body_input(tensor)
-            elif Trait.OWN_STRIDES in op.entry.traits or op.family == "Numerics":
+            elif op.family == "Numerics" or Trait.OWN_STRIDES in op.entry.traits:
                 strides = None
             elif "strides" in op.entry.operands and is_passed(self._analysis, op, "strides"):
                 strides = static(integers(setting(self._analysis, op, "strides")))
             elif source:
                 strides = self._strides_of_view(op, tensor, source)
-            elif op.kind in _TAKES_FORMAT and (last := wants_channels_last(self._analysis, op)) is not None:
-                strides = self._in_format(tensor, last)
+            elif channels_last is not None:
+                strides = self._in_format(tensor, channels_last)
             elif is_strided and not (op.node.bodies and op.family == "Control"):
                 strides = self._kept_strides(op, tensor, by_place.get(tensor.port))
             else:
                 strides = _ROW_MAJOR
-            if strides != _ROW_MAJOR or tensor.type.strides:
+            if strides != _ROW_MAJOR or printed:
                 self._record(tensor, strides)
 
     def _record(self, tensor: Tensor, strides: Sizes | None) -> None:
@@ -219,7 +223,7 @@ def wants_channels_last(analysis: Analysis, op: Op) -> bool | None:
     return False if "contiguous" in memory_format else None
 
 
-def operands_by_place(op: Op) -> dict[int, list[Tensor]]:
+def _operands_by_place(op: Op) -> dict[int, list[Tensor]]:
     """For an op on lists of tensors, the items at each place."""
     places: dict[int, list[Tensor]] = {}
     for flow in op.operands:

@@ -33,8 +33,13 @@ def view_strides(analysis: Analysis, op: Op, viewing: Viewing) -> Sizes | None:
             return broadcast_strides(shape, strides, new_shape)
         case "Slice" if "index" in op.entry.operands:
             return _indexed(op, strides)
-        case "Slice" | "Split":
-            return _sliced(analysis, op, viewing)
+        case "Slice" | "Split" if len(new_shape) < len(shape):
+            axis = (op.attributes or {}).get("axis")
+            return None if axis is None else strides[:axis] + strides[axis + 1 :]
+        case "Slice":
+            return _stepped(analysis, op, strides)
+        case "Split":
+            return strides
         case "Im2Col":
             return _unfolded(analysis, op, strides)
         case "Diagonal":
@@ -47,27 +52,20 @@ def _axis(analysis: Analysis, op: Op, rank: int) -> int | None:
     return axis % rank if type(axis) is int and -rank <= axis < rank else None
 
 
-def _stepped(analysis: Analysis, op: Op, strides: Sizes, axis: int | None) -> Sizes | None:
-    step = integers(setting(analysis, op, "step")) if is_passed(analysis, op, "step") else [1]
-    if step == [1]:
+def _stepped(analysis: Analysis, op: Op, strides: Sizes) -> Sizes | None:
+    step = setting(analysis, op, "step") if is_passed(analysis, op, "step") else 1
+    if step == 1:
         return strides
-    if axis is None or step is None or step[0] < 1:
-        return None
-    return (*strides[:axis], strides[axis] * step[0], *strides[axis + 1 :])
-
-
-def _sliced(analysis: Analysis, op: Op, viewing: Viewing) -> Sizes | None:
-    strides = viewing.strides
     axis = _axis(analysis, op, len(strides))
-    if len(viewing.new_shape) == len(strides):
-        return _stepped(analysis, op, strides, axis)
-    return None if axis is None else strides[:axis] + strides[axis + 1 :]
+    if axis is None or not integers([step]):
+        return None
+    return (*strides[:axis], strides[axis] * step, *strides[axis + 1 :])
 
 
 def _unfolded(analysis: Analysis, op: Op, strides: Sizes) -> Sizes | None:
     """The windows lie a step apart along the axis, and a new last axis runs through each."""
     axis = _axis(analysis, op, len(strides))
-    windows = _stepped(analysis, op, strides, axis)
+    windows = _stepped(analysis, op, strides)
     return None if axis is None or windows is None else (*windows, strides[axis])
 
 

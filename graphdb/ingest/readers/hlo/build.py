@@ -97,7 +97,7 @@ class _Builder:
         self._names.mark_optimizer(frame.graph)
         inputs = [value.producer for value in frame.parameters.values()]
         names = {node: _argument_name(node) for node in inputs}
-        declare_weights(self._model, names, self._constants)
+        declare_weights(self._model, names, self._constants, self._names.scopes)
         if any(value.members for value in frame.parameters.values()):
             self._model.weights_among_inputs = True
 

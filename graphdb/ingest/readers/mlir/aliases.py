@@ -21,9 +21,8 @@ class Location(NamedTuple):
     user_source: str | None = None  # the innermost that lies in no installed package
 
 
-def aliases_before(content: str, offset: int) -> tuple[dict[str, str], int]:
-    """The definitions straight above the line at `offset`, and the offset at which they start."""
-    start = content.rfind("\n", 0, offset) + 1
+def aliases_before(content: str, start: int) -> tuple[dict[str, str], int]:
+    """The definitions straight above the line at `start`, and the offset at which they start."""
     found = list(_in_order(_lines_above(content, start), rising=False))
     return {match[1]: match[2].strip() for match in reversed(found)}, found[-1].start() if found else start
 
@@ -35,7 +34,7 @@ def aliases_after(content: str, offset: int) -> tuple[dict[str, str], int]:
 
 
 def _lines_above(content: str, end: int) -> Iterator[re.Match[str]]:
-    while end:
+    while end and content[end - 1] == "\n":
         start = content.rfind("\n", 0, end - 1) + 1
         line = content[start:end].strip()
         if line and not line.startswith("//"):

@@ -60,7 +60,7 @@ class Builder:
                 leaf.attrs = _tensor_attributes(argument.attributes) or None
         self._fill(frame, main.sections)
         self._names.mark_optimizer(frame.graph)
-        declare_weights(self._model, self._arguments, self._constants)
+        declare_weights(self._model, self._arguments, self._constants, self._names.scopes)
 
     def _name_argument(self, node: Node, argument: Argument) -> None:
         name = argument.attributes.get("jax.arg_info") or self._locations.resolve(argument.location).name

@@ -56,6 +56,10 @@ class Function:
     sections: list[Section] = field(default_factory=list)  # none if it is only declared
 
 
+def several_ops(line: int) -> DumpError:
+    return DumpError("several ops stand on this line: each needs a line of its own", line)
+
+
 def is_module(operation: Operation) -> bool:
     return operation.name in _MODULES
 
@@ -96,7 +100,13 @@ class Program:
     def entry_points(self) -> list[Function]:
         """The functions that nothing calls, the likeliest model first."""
         defined = [function for function in self.functions.values() if function.sections]
-        called = {callee for function in defined for callee, _ in self.extent(function.name).calls}
+        called: set[str | None] = set()
+        for section in sections_within([section for function in defined for section in function.sections]):
+            for statement in section.statements:
+                called.add(statement.callee)
+                # A kernel may take a function to compare or reduce with.
+                if helpers := statement.form.attributes.get("called_computations"):
+                    called.update(map(unquoted, SYMBOL.findall(str(helpers))))
         uncalled = [function for function in defined if function.name not in called] or defined
         return sorted(
             uncalled, key=lambda function: (function.name not in _MAIN_NAMES, not function.is_public)
@@ -147,7 +157,7 @@ class Program:
             text = self._without_definitions(text, arguments, carried)
         operands, form = self._forms.parse(op, text)
         if form.is_several_ops:
-            raise DumpError("several ops stand on this line: each needs a line of its own", operation.line)
+            raise several_ops(operation.line)
         if is_module(operation) or is_function(operation):
             raise DumpError("the dump is cut short: the function before this line has no end", operation.line)
         results = [(name, int(count or 1)) for name, count in _RESULT.findall(operation.results)]

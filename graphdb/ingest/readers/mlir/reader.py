@@ -7,7 +7,7 @@ from graphdb.ingest.readers.base import Found, Source
 from graphdb.ingest.readers.mlir.aliases import Locations, aliases_after, aliases_before
 from graphdb.ingest.readers.mlir.build import Builder
 from graphdb.ingest.readers.mlir.forms import Forms
-from graphdb.ingest.readers.mlir.program import Program, is_function, printed_symbol
+from graphdb.ingest.readers.mlir.program import Program, is_function, printed_symbol, several_ops
 from graphdb.ingest.readers.mlir.syntax import GAP, NAME, STRING, Operation, Parser
 from graphdb.ingest.readers.scanning import excerpt
 from graphdb.ingest.readers.xla.copying import check_copies
@@ -34,6 +34,7 @@ _NEXT_FUNCTION = re.compile(
     rf'(?:"func\.func"|func (?:\w++ )?@|{_DECLARATION}|(\}})[ \t]*+(?:$|loc\())',
     re.MULTILINE,
 )
+_ANOTHER_HEAD = re.compile(r'(?:module|func)"\(\)|func ++(?:\w++ ++)?@|module ++(?:@|attributes |\{)')
 _PASS = re.compile(r"IR Dump (Before|After) ([^\s(]++)(?:[^\n(]*+\(([\w-]++)\))?[^\n]*+\s*+\Z")
 
 
@@ -49,7 +50,7 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
     parser = Parser(text, offset, model)
     if not (operations := _top_level(parser, text)):
         return None
-    earlier, start = aliases_before(content, offset)
+    earlier, start = aliases_before(content, offset - len(lead))
     later, end = aliases_after(content, parser.position)
     aliases = {name: meaning for name, meaning in earlier.items() if name not in later} | later
     program = Program(operations, Forms(aliases))
@@ -83,6 +84,8 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
 def _top_level(parser: Parser, text: Text) -> list[Operation]:
     """A module, or the functions that stand together without one."""
     first = parser.operation()
+    if first and _ANOTHER_HEAD.search(first.text):
+        raise several_ops(first.line)
     if first is None or not first.regions:
         if first and parser.position == len(text.content) and "%" in first.text:
             raise DumpError("the dump is cut short: its function has no body", first.line)

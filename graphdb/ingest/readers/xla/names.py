@@ -59,6 +59,7 @@ class Names:
 
     def __init__(self) -> None:
         self._named: set[Node] = set()
+        self.scopes: set[ScopePath] = set()
         self._late: set[Node] = set()  # the nodes that make gradients, or follow one that does
 
     def place(self, node: Node, name: str | None, caller: Caller, owner: Node | None, computes: bool) -> None:
@@ -67,6 +68,7 @@ class Names:
             node.scope, phase = caller.place(name)
             if computes:
                 node.phase = phase
+                self.scopes.add(node.scope)
                 self._named.add(node)
         elif owner:
             node.scope = owner.scope
@@ -114,13 +116,17 @@ def _parse(name: str) -> _Name:
     if not _TRANSFORMED.fullmatch(parts[-1]):
         parts.pop()  # the primitive
     phase: Phase | None = "backward" if _TENSORFLOW_GRADIENT.match(name) else None
-    levels, previous = [], ""
+    levels: list[ScopeLevel] = []
+    previous = ""
     parts.reverse()
     while parts:
         part = parts.pop()
         if transformed := _TRANSFORMED.fullmatch(part):
             phase = _later(phase, _PHASE_OF_TRANSFORM.get(transformed[1]))
-            parts += reversed(_split(transformed[2]))
+            inner = _split(transformed[2])
+            if levels and inner[0] == levels[0].name:
+                levels.clear()  # what is rematerialized repeats the whole path
+            parts += reversed(inner)
             continue
         is_loop_body = part == "body" and previous in ("while", "scan")
         if part and not (is_loop_body or _JITTED.fullmatch(part) or _CONTROL_FLOW.fullmatch(part)):

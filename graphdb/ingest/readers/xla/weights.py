@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import groupby
 
-from graphdb.ir import DTYPE_BITS, Model, Node, Value
+from graphdb.ir import DTYPE_BITS, MAX_DEPTH, Model, Node, ScopeLevel, ScopePath, Value
 
 _KEY = re.compile(r"""\[['"]([^'"]*+)['"]\]|([^][.'"]++)""")
 # In the name of an HLO parameter, an underscore stands for each bracket, quote and dot of the path.
@@ -12,14 +13,17 @@ _FLATTENED = re.compile(r"(\w{0,100}?(?:params|weights|biases))((?:__|_\d++_)\w*
 _WEIGHTS = re.compile(r"(?:^|_)params$|^(?:weights|biases)$")
 # An optimizer's state, an average and a gradient are trees with the same keys as the weights.
 _MIRRORS_WEIGHTS = re.compile(r"(?:^|_)(?:opt|optimizer|mu|nu|trace|momentum|ema|grads?|updates?)(?:_|$)")
+_DEEPEST_ROOT = 3
 _NOT_TRAINED = {"batch_stats", "cache", "intermediates"}
 
 
-def declare_weights(model: Model, arguments: Mapping[Node, str], constants: list[Value]) -> None:
+def declare_weights(
+    model: Model, arguments: Mapping[Node, str], constants: list[Value], scopes: set[ScopePath]
+) -> None:
     """Make a weight of each argument below `params` or `weights`, or else record that some may be weights.
 
-    `arguments` has the inputs of the main graph with their names, and `constants` the stored tensors
-    that could be weights.
+    `arguments` has the inputs of the main graph with their names, `constants` the stored tensors that
+    could be weights, and `scopes` those of the ops.
     """
     paths = {
         node: path
@@ -41,6 +45,25 @@ def declare_weights(model: Model, arguments: Mapping[Node, str], constants: list
             node.outputs[0].stored_as = name
     for value in constants:
         value.role = "constant"
+    _place(
+        {node: tuple(map(ScopeLevel, keys[:-1])) for node, (_, keys) in paths.items() if keys[:-1]}, scopes
+    )
+
+
+def _place(modules: dict[Node, ScopePath], scopes: set[ScopePath]) -> None:
+    """The keys of a tree lack the name of the model itself, with which the scopes of its ops start."""
+    known = {scope[:end] for scope in scopes for end in range(1, min(len(scope), MAX_DEPTH) + 1)}
+    # A module that calls its base class stands twice in a scope, and once in the tree.
+    by_keys = {tuple(level for level, _ in groupby(scope)): scope for scope in sorted(known)}
+    by_keys |= {scope: scope for scope in known}
+    wanted = set(modules.values())
+    roots = Counter(
+        keys[:start] for keys in by_keys for start in range(_DEEPEST_ROOT + 1) if keys[start:] in wanted
+    )
+    if roots:
+        root = min(roots, key=lambda root: (-roots[root], len(root), root))
+        for node, path in modules.items():
+            node.scope = by_keys.get(root + path, root + path)
 
 
 def _may_be_weight(node: Node) -> bool:

@@ -17,7 +17,12 @@ from graphdb.store.engine import CATALOG, attach_to_read, detach, new_instance, 
 from graphdb.store.revisions import latest_revision, revision_of
 
 # A locked configuration also stops the table functions that write logs and profiles.
-_LOCK_SETTINGS = "SET allowed_configs = ['schema', 'max_execution_time']; SET lock_configuration = true"
+# The last two settings that it allows can only ever be tightened.
+_LOCK_SETTINGS = """
+    SET allowed_configs = ['schema', 'max_execution_time', 'enable_external_access', 'disabled_filesystems'];
+    SET lock_configuration = true"""
+# The first alone would leave the database's own file readable as a blob.
+_SHUT_FILES_OUT = "SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'"
 
 
 class _FileState(NamedTuple):
@@ -35,8 +40,8 @@ class _OpenDatabase:
         self.older_revision: str | None = None
         self.memo: dict[Any, Any] = {}
         self.connection = new_instance()
-        self._listed = False
-        self._listing = threading.Lock()
+        self._listed = self._confined = False
+        self._preparing = threading.Lock()
         try:
             self._open()
         except BaseException:
@@ -58,11 +63,18 @@ class _OpenDatabase:
         self.connection.execute(_LOCK_SETTINGS)
 
     def prepare_listings(self) -> None:
-        with self._listing:
+        with self._preparing:
             if self.older_revision and not self._listed:
                 with self.connection.cursor() as cursor:
                     overlay.list_as_upgraded(cursor, self.older_revision)
                 self._listed = True
+
+    def confine(self) -> None:
+        with self._preparing:
+            if not self._confined:
+                with self.connection.cursor() as cursor:
+                    cursor.execute(_SHUT_FILES_OUT)
+                self._confined = True
 
 
 # Stores on one file share one of these: closing a second would drop the process's lock for both.
@@ -105,6 +117,11 @@ class Store:
     def memo(self, cursor: duckdb.DuckDBPyConnection) -> dict[Any, Any]:
         """A cache for what was looked up with `cursor`, shared by all cursors that see the same rows."""
         return self._cursors[cursor]
+
+    def version(self) -> str:
+        """A text that changes with each commit to the file, which it does not open."""
+        file = self._file_state()
+        return "" if file is None else f"{file.inode}-{file.size}-{file.modified}"
 
     def own_files(self) -> list[Path]:
         """The file and those that may stand beside it. Opening it by other means would drop our lock."""
@@ -175,3 +192,30 @@ class Store:
                 raise DatabaseError(f"{self.path} is not a graphdb database: it is no file.")
             return _FileState(self.path, status.st_ino, status.st_size, status.st_mtime_ns)
         return None
+
+
+class ConfinedStore(Store):
+    """One commit of `host`, with cursors of its own on which SQL can reach no file.
+
+    DuckDB confines a whole instance, so the same holds for this process's other stores on that commit.
+    """
+
+    def __init__(self, host: Store) -> None:
+        super().__init__(host.path)
+        self._database = host._latest()
+        self._database.confine()
+
+    def interrupt(self) -> None:
+        """From another thread, stop the statements that are running."""
+        for reference in self._cursors.keyrefs():
+            if (cursor := reference()) is not None:
+                with suppress(duckdb.Error):
+                    cursor.interrupt()
+
+    def _latest(self) -> _OpenDatabase:
+        if self._database is None:
+            raise DatabaseError("The database is closed.")
+        return self._database
+
+    def _file_state(self) -> _FileState | None:
+        return self._latest().file

@@ -252,6 +252,19 @@ def test_other_json_is_no_dump(text):
     assert models(text) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (SMALL.replace("16,", '"16",', 1), "the Dimensions in the Inputs of the layer layer are no integers"),
+        (SMALL.replace('"OutMaps": 8,', '"OutMaps": 8'), "broken: expecting ',' delimiter"),
+        (SMALL[1:], "the opening brace"),
+    ],
+)
+def test_a_broken_engine_is_refused_with_its_cause(text, cause):
+    with pytest.raises(DumpError, match=cause):
+        models(text)
+
+
 def test_a_cut_engine_is_refused_with_its_last_line():
     for length in range(SMALL.index('"Outputs"'), len(SMALL), 7):
         with pytest.raises(DumpError, match="cut short") as refusal:

@@ -256,6 +256,18 @@ def test_the_arena_is_known_if_the_plan_places_every_activation(offsets, arena):
     assert read_bytes(data).attrs.get("arena_bytes") == arena
 
 
+def test_a_result_that_was_renamed_leaves_its_layer_the_scope_of_its_weight():
+    model = read_bytes(linear(tensor("net/head/MatMul", [2, 4], buffer=1), buffers=[bytes(32)]))
+    assert [level.name for level in model.graph.nodes[2].scope] == ["net", "head"]
+
+
+def test_scratch_memory_that_the_peak_leaves_out_gives_a_warning():
+    tensors = [X, tensor("scratch", [4096], "UINT8"), Y]
+    rows = tables(model_file(subgraph(tensors, [operator("ethos-u", [1, 0], [2])])))
+    assert [(note["severity"], note["code"]) for note in rows["note"]] == [("warning", "scratch-memory")]
+    assert (tensor_named("scratch", rows)["role"], rows["model"][0]["parameters"]) == ("workspace", None)
+
+
 def test_a_tensor_that_is_read_too_early_gives_a_warning():
     data = model_file(subgraph([X, Y, Y], [operator("TANH", [1], [2]), operator("EXP", [0], [1])]))
     assert [note.code for note in read_bytes(data).notes] == ["undefined-value"]

@@ -57,7 +57,7 @@ def _decode(text: Text, start: int) -> tuple[Any, int]:
             root = json.loads(json.dumps(root, ensure_ascii=False).encode(errors="replace"))
     except json.JSONDecodeError as error:
         last = len(text.content.rstrip()) - 1
-        if error.pos > last or text.content.find("\n", error.pos, last) < 0:
+        if error.pos > last or error.msg.startswith("Unterminated"):
             raise DumpError("the TensorRT engine's JSON is cut short", text.line_at(last)) from None
         cause = f"the TensorRT engine's JSON is cut short or broken: {error.msg.removesuffix(' at').lower()}"
         raise DumpError(cause, text.line_at(error.pos)) from None
@@ -80,6 +80,8 @@ def _layer(item: Any, line: int | None, document_line: int) -> Layer:
             raise DumpError(
                 f"the {side} of the layer {name} are no list of named tensors", line or document_line
             )
+        if not all(map(_has_sizes, tensors)):
+            raise DumpError(f"the Dimensions in the {side} of the layer {name} are no integers", line)
     return layer
 
 
@@ -90,6 +92,11 @@ def _bindings(root: dict[str, Any], line: int) -> list[str] | None:
     if not isinstance(items, list) or not all(isinstance(item, str) or _has_name(item) for item in items):
         raise DumpError("the Bindings of the TensorRT engine are no list of names", line)
     return [item if isinstance(item, str) else item["Name"] for item in items]
+
+
+def _has_sizes(tensor: dict[str, Any]) -> bool:
+    sizes = tensor.get("Dimensions", [])
+    return isinstance(sizes, list) and all(type(size) is int for size in sizes)
 
 
 def _has_name(item: Any) -> bool:

@@ -10,7 +10,13 @@ from graphdb.ingest.readers.tensorrt.tensors import dtype_in, is_count, type_of
 from graphdb.ir import Node, Shape, TensorType, Use
 
 _NOT_RAW = {"Name", "LayerType", "Metadata", *TENSOR_LISTS}
-_OPERAND_OF_WEIGHTS = {"Weights": "weight", "Scale": "weight", "Bias": "bias", "Shift": "bias"}
+_OPERAND_OF_WEIGHTS = {
+    "Weights": "weight",
+    "Scale": "weight",
+    "Bias": "bias",
+    "Shift": "bias",
+    "Power": "other",
+}
 _CONVOLUTIONS = ("Convolution", "Deconvolution", "ConvActPool", "FullyConnected")
 _MYELIN_CONVOLUTIONS = ("correlation", "deconv")
 _PRODUCTS = ("gemm", "MatrixMultiply")
@@ -47,7 +53,9 @@ def describe(layer: Layer, node: Node) -> list[Node]:
         node.settings["perm"] = _permutation(fields, operand, result)
     if work == "ConvActPool":
         node.settings["macs"] = _macs_before_pool(fields, operand)
-    return [] if work == "Constant" else _inner_weights(work, fields, node, operand)
+    if work != "Constant" and any(_count(fields[key]) for key in fields.keys() - _OPERAND_OF_WEIGHTS.keys()):
+        node.settings["holds_weights"] = True  # under a key that is not known
+    return _inner_weights(work, fields, node, operand)
 
 
 def _work(layer: Layer) -> str:
@@ -115,18 +123,17 @@ def _name_operands(node: Node, first_names: list[str], other_name: str) -> None:
 
 def _inner_weights(work: str, fields: dict[str, Any], node: Node, operand: Shape | None) -> list[Node]:
     nodes = []
-    for key in dict.fromkeys([*_OPERAND_OF_WEIGHTS, *fields]):
-        weights: Any = fields.get(key)
-        if not (count := _count(weights)):
-            continue
-        shape = _weight_shape(work, fields, count, operand) if key == "Weights" else None
-        name = f"{node.name}/{key}"
-        weight = Node(
-            name, None, node.line, "Parameter" if count > 1 or key != "Scale" else "Constant", node.scope
-        )
-        value = weight.add_output(name, TensorType(dtype_in(weights.get("Type")), shape or (count,)))
-        node.inputs.append(Use(value, len(node.inputs), keyword=_OPERAND_OF_WEIGHTS.get(key, "other")))
-        nodes.append(weight)
+    for key, operand_name in _OPERAND_OF_WEIGHTS.items():
+        if count := _count(fields.get(key)):
+            shape = _weight_shape(work, fields, count, operand) if key == "Weights" else None
+            kind = "Parameter"
+            if work == "Scale" and count == 1:  # a scalar factor or term
+                kind, shape = "Constant", ()
+            weight = Node(f"{node.name}/{key}", None, node.line, kind, node.scope)
+            dtype = dtype_in(fields[key].get("Type"))
+            value = weight.add_output(weight.name, TensorType(dtype, (count,) if shape is None else shape))
+            node.inputs.append(Use(value, len(node.inputs), keyword=operand_name))
+            nodes.append(weight)
     return nodes
 
 

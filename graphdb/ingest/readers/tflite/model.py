@@ -6,7 +6,7 @@ from graphdb.ingest.readers.tflite.names import name_and_scope
 from graphdb.ingest.readers.tflite.program import Operator, Program, Subgraph, Tensor, passed_to_bodies
 from graphdb.ingest.readers.tflite.settings import kind_by_body, settings_of
 from graphdb.ingest.readers.tflite.sizing import Types, size_program
-from graphdb.ir import Binding, Graph, Model, Node, Order, Sort, Use, Value
+from graphdb.ir import Binding, Graph, Model, Node, Order, ScopePath, Sort, Use, Value
 
 # With five operands, an LSTM is the basic cell. The vocabulary has the operands of the full one.
 _BASIC_LSTM = ("input", "state", "weight", "bias", "state")
@@ -91,7 +91,9 @@ class _GraphBuilder:
         tensors = self.subgraph.tensors
         results = [index for index in operator.outputs if index != -1]
         name, scope = name_and_scope(tensors[results[0]].name if results else None)
-        node = Node(name, operator.op, scope=scope, raw=operator.options or None)
+        node = Node(
+            name, operator.op, scope=scope or self.scope_of_weight(operator), raw=operator.options or None
+        )
         if operator.op in _TARGETS:
             node.target = operator.options.get(_TARGETS[operator.op])
         is_basic_lstm = operator.op == "LSTM" and len(operator.inputs) == len(_BASIC_LSTM)
@@ -112,13 +114,25 @@ class _GraphBuilder:
         node.settings = settings_of(operator, node)
         self.add_node(node)
 
+    def scope_of_weight(self, operator: Operator) -> ScopePath:
+        """The converter renames what a model returns, and so the last layer's result tells no scope."""
+        operands = [self.subgraph.tensors[index] for index in operator.inputs[1:2] if index != -1]
+        if (
+            operands
+            and operands[0].buffer
+            and len(operands[0].shape or ()) > 1
+            and operands[0].values is None
+        ):
+            return name_and_scope(operands[0].name)[1]
+        return ()
+
     def value_of(self, index: int, reader: Operator | None) -> Value | None:
         """A tensor that nothing has made yet gets its node here, just before its first reader."""
         if index == -1 or index in self.values:
             return self.values.get(index)
         tensor = self.subgraph.tensors[index]
         if index in self.written and not (tensor.buffer or tensor.is_state):
-            message = f"the tensor {tensor.name or index} is read before the operator that writes it"
+            message = f"tensor {index} is read before the operator that writes it"
             self.model.warn(None, "undefined-value", message)
             return None
         return self.add_stored(index, reader)
@@ -137,8 +151,8 @@ class _GraphBuilder:
             value.alias_of = None if first is value else first
         elif reader and reader.is_custom:
             value.role = "workspace"
-            message = f"the peak leaves out {tensor.name or index}, which is scratch memory of {reader.op}"
-            self.model.inform(None, "scratch-memory", message)
+            message = f"the peak leaves out {tensor.name or index}, which is a custom op's scratch memory"
+            self.model.warn(None, "scratch-memory", message)
         return value
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.tflite.flatbuffer import Flatbuffer, Table, damaged, enum_words
 from graphdb.ingest.readers.tflite.options import read_options, subgraphs_named
-from graphdb.ingest.readers.tflite.program import Operator, Program, Subgraph
+from graphdb.ingest.readers.tflite.program import Operator, Program, Subgraph, Tensor
 from graphdb.ingest.readers.tflite.tensors import TensorReader
 from graphdb.ir import MAX_DEPTH
 
@@ -17,6 +17,7 @@ from graphdb.ir import MAX_DEPTH
 _MOST_COPIED = 16 * 1024**2
 _VERSIONS = ("min_runtime_version", "vela_version")  # metadata that is a short text
 _LONGEST_VERSION = 64
+_CONVERTERS: dict[str | None, str] = {"MLIR Converted.": "TFLite converter", "TOCO Converted.": "TOCO"}
 _PLAN = "OfflineMemoryAllocation"
 _PLAN_HEADER = 3  # a version, the number of subgraphs and the number of offsets
 
@@ -68,6 +69,7 @@ class _Parser:
         inputs, outputs = ([i for i in table[side].tolist() if i != -1] for side in ("inputs", "outputs"))
         scales = [index for tensor in tensors for index in tensor.scales]
         _check_indices(place, "tensor", inputs + outputs + scales, len(tensors))
+        self.count_names(tensors, outputs)
         operators = []
         for number, operator_table in enumerate(table["operators"]):
             who = f"operator {number} of {place}"
@@ -75,11 +77,14 @@ class _Parser:
             operands = [index for index in operator.inputs + operator.outputs if index != -1]
             _check_indices(who, "tensor", operands, len(tensors))
             _check_indices(who, "subgraph", operator.bodies, subgraph_count)
-            # Every node and result has its own copy of a name, however many of them share it here.
-            names = (tensors[index].name or "" for index in operator.outputs if index != -1)
-            self.file.count(len(operator.op) + sum(map(len, names)))
+            self.count_names(tensors, operator.outputs + operator.inputs[1:2])
+            self.file.count(len(operator.op))
             operators.append(operator)
         return Subgraph(table["name"] or None, tensors, list(dict.fromkeys(inputs)), outputs, operators)
+
+    def count_names(self, tensors: list[Tensor], indices: list[int]) -> None:
+        """Every node and result gets its own copy of a name, however many of them share it in the file."""
+        self.file.count(sum(len(tensors[index].name or "") for index in indices if index != -1))
 
     def read_operator(self, table: Table, who: str) -> Operator:
         _check_indices(who, "operator code", [table["opcode_index"]], len(self.codes))
@@ -130,13 +135,14 @@ class _Parser:
         for name in _VERSIONS:
             if version := self.file.read(self.metadata.get(name, range(0))[:_LONGEST_VERSION]).strip(b"\0"):
                 raw[name] = version.decode(errors="replace")
+        description = self.root["description"] or None
         key, input_keys = None, {}
         if signature:
             key = signature["signature_key"]
             input_keys = {
                 item["tensor_index"]: name for item in signature["inputs"] if (name := item["name"])
             }
-        return Program(entry, reached, key, input_keys, self.root["description"] or None, raw)
+        return Program(entry, reached, key, input_keys, _CONVERTERS.get(description, description), raw)
 
 
 def _read_code(table: Table) -> tuple[str, bool, int]:

@@ -9,7 +9,7 @@ from graphdb.ingest.readers.fx.program import Guard
 from graphdb.ingest.readers.scanning import split_commas
 from graphdb.ingest.sizes.expressions import evaluate
 
-_LONGEST_CONDITION = 10_000
+LONGEST_CONDITION = 10_000
 # Export traces as if no size were 0 or 1, and so states 2 as a lower bound, but it accepts both when it runs.
 _ASSUMED_MINIMUM = 2
 
@@ -49,7 +49,7 @@ def range_guards(size: str, lowest: int | None, highest: int | None) -> list[Gua
 
 def holds(condition: str, values: Mapping[str, int]) -> bool | None:
     """None if a symbol has no value, or the condition is not understood."""
-    if len(condition) > _LONGEST_CONDITION:
+    if len(condition) > LONGEST_CONDITION:
         return None
     try:
         return _holds(ast.parse(condition.strip(), mode="eval").body, values)

@@ -14,6 +14,8 @@ from graphdb.ir import Node, Sort, Value
 _Sizes = tuple[int, ...]
 _Rule = Callable[[list[_Sizes], _Sizes], bool]  # whether the tensor operands and the result fit
 
+_HIGHEST_RANK = 64  # that PyTorch can compute with
+
 # The name within `aten.add_.Tensor`, `torch.add`, `operator.iadd` or `add`.
 _OP_NAME = re.compile(
     r"(?:(?:executorch\.[\w.]*\.)?aten\.|operator\.i?|torch\.(?:_C\._nn\.|nn\.functional\.)?)?"
@@ -98,7 +100,8 @@ def is_misfit(node: Node, result: Value) -> bool:
     if rule is None or not operands or any(use.keyword for use in operands):
         return False
     tensors = [use.value for use in operands]
-    if any(value.type.elements is None for value in [*tensors, result]):
+    shapes = [value.type.shape for value in [*tensors, result]]
+    if any(shape is None or len(shape) > _HIGHEST_RANK or None in shape for shape in shapes):
         return False
     if rule is _reshape and tensors[0].type.dtype != result.type.dtype:
         return False  # a view as another dtype

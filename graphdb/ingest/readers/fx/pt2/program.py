@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.fx.guards import range_guards
+from graphdb.ingest.readers.fx.guards import LONGEST_CONDITION, range_guards
 from graphdb.ingest.readers.fx.program import Guard, InputKinds, Program
 from graphdb.ingest.readers.fx.pt2.metadata import ModuleStacks, users_line
 from graphdb.ingest.readers.fx.pt2.schema import name_of, number, operand, tensor_annotation, text, union
@@ -77,7 +77,8 @@ def program_of(saved: _Json, configs: list[_Json]) -> Program:
         lowest, highest = (bounds.get(key) for key in ("min_val", "max_val"))
         program.guards += range_guards(text(size), _integer(lowest), _integer(highest))
     inputs = function.inputs()
-    program.guards += [_guard(text(code), inputs) for code in saved.get("guards_code", ())]
+    codes = map(text, saved.get("guards_code", ()))
+    program.guards += [_guard(code, inputs) for code in codes if len(code) <= LONGEST_CONDITION]
     return program
 
 

@@ -1,5 +1,6 @@
 """Finding the model that a user means: in a dump file, or by its name in the database."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -99,14 +100,21 @@ def _read(path: str, number: int | None, binding: Binding, profile: Path | None 
     summary = ingest(temporary, [path], IngestOptions(jobs=1, binding=binding, profile=profile))
     if summary.failures:
         raise summary.failures[0]
-    return Located(temporary, _choose(path, summary.added, number))
+    with temporary.cursor() as cursor:
+        models = cursor.execute("SELECT name, format, tags FROM model ORDER BY model_id").fetchall()
+    return Located(temporary, _choose(path, models, number))
 
 
-def _choose(path: str, names: list[str], number: int | None) -> str:
-    if number is None and len(names) == 1:
-        return names[0]
-    if number is not None and 1 <= number <= len(names):
-        return names[number - 1]
-    choices = [f"\n  {path}#{place}  {name}" for place, name in enumerate(names[:_DUMPS_LISTED], 1)]
-    more = f"\n  and so on, to {path}#{len(names)}" if len(names) > _DUMPS_LISTED else ""
-    raise Error(f"{path} holds {counted(len(names), 'dump')}. Choose one:{''.join(choices)}{more}")
+def _choose(path: str, models: list[tuple[str, str, str]], number: int | None) -> str:
+    """Each model comes as its name, format and tags."""
+    if number is None and len(models) == 1:
+        return models[0][0]
+    if number is not None and 1 <= number <= len(models):
+        return models[number - 1][0]
+    lines = [f"{path} holds {counted(len(models), 'dump')}. Choose one:"]
+    for place, (name, format_name, tags) in enumerate(models[:_DUMPS_LISTED], 1):
+        tagged = (f"{key}={value}" for key, value in json.loads(tags).items())
+        lines.append(f"  {path}#{place}  {name}  {' '.join([format_name, *tagged])}")
+    if len(models) > _DUMPS_LISTED:
+        lines.append(f"  and so on, to {path}#{len(models)}")
+    raise Error("\n".join(lines))

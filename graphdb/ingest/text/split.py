@@ -56,4 +56,6 @@ def _next_start(reader: TextReader, text: Text, offset: int) -> int:
 
 
 def _line_end(content: str, offset: int) -> int:
-    return content.find("\n", offset) + 1 or len(content)
+    """A very long line is cut, so that many starts within it do not each look for its end."""
+    limit = min(offset + _LONGEST_START, len(content))
+    return content.find("\n", offset, limit) + 1 or limit

@@ -4,7 +4,6 @@ Needs `pip install torch expecttest`. Prints one example of each fault, and exit
 """
 
 import argparse
-import io
 import re
 import sys
 import warnings
@@ -16,58 +15,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
-import torch.ao.quantization.fx._decomposed  # registers the ops of quantized exports
+from aten_schemas import OUT_OF_SCOPE, analysed, schema_faults, schemas
+from torch.overrides import TorchFunctionMode, resolve_name
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._dtype_abbrs import dtype_abbrs
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
-from torch.utils.flop_counter import FlopCounterMode, flop_registry
+from torch.utils.flop_counter import FlopCounterMode
 
 from graphdb.analysis.aliases import AliasFinder
-from graphdb.analysis.analyse import analyse
-from graphdb.analysis.objects import Analysis
-from graphdb.analysis.vocabulary import Entry, Trait, Vocabulary
-from graphdb.ingest.dumps import read_dumps
-from graphdb.ingest.options import IngestOptions
-
-NAMESPACES = {"aten", "prims", "quantized", "_quantized", "quantized_decomposed", "mkl", "mkldnn", "onednn"}
-# Sparse and nested tensors have no strides and no size that a dump prints. `set_` and `resize_` swap
-# a tensor's memory, and the eager quantized ops that take their output as an operand count as copies.
-OUT_OF_SCOPE = re.compile(
-    r"sparse|nested|coalesce|_test_|\.(_?|c?col_|c?row_)(indices|values)\."
-    r"|\.set_|[._]resize|^quantized\..*[._]out"
-)
-HAS_PRODUCTS = re.compile(
-    r"mm\b|mm_|mv_?\b|dot\b|matmul|(?<!bi)(?<!tri)linear(?!1d)|conv(?!ert)|attention|rnn|lstm|gru|cdist|einsum"
-)
-ONLY_PREPARES = re.compile(
-    r"pack(?!_mm)(?!ed)|reorder|flatten_weight|cell_params|quantize_weight|gamm|\.cumm"
-)
-SHARING = {
-    *(Trait.VIEW, Trait.VIEW_OF_EACH, Trait.VIEW_IF_STRIDES_ALLOW, Trait.MAY_BE_VIEW),
-    *(Trait.SELF_IF_CONTIGUOUS, Trait.SELF_IF_SAME_TYPE),
-}
-# The operands whose place decides a cost, an attribute or a stride, as the schemas spell them.
-SPELLINGS = {
-    "weight": """weight W w qw mat2 params packed_weight packed_weights W_prepack ORI_W w_ih w_hh
-        weight0 weight1""",
-    "stride": "stride",
-    "padding": "padding",
-    "dilation": "dilation",
-    "groups": "groups num_groups group",
-    "transposed": "transposed",
-    "kernel": "kernel_size",
-    "query": "query q",
-    "key": "key k",
-    "step": "step",
-    "copy": "copy",
-    "strides": "stride strides",
-    "memory_format": "memory_format",
-    "training": "train training use_input_stats",
-    "rate": "p dropout_p",
-}
-
-look_up = Vocabulary().finder("torch")
 
 
 class Fault(NamedTuple):
@@ -86,81 +42,37 @@ def tensors_in(tree: Any) -> list[Any]:
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
-def analysed(inputs: list[str], lines: list[str]) -> Analysis:
-    """Of a function as torch.fx would print it."""
-    body = "".join(f"        {line}\n" for line in [*lines, "return ()"])
-    dump = f"class GraphModule(torch.nn.Module):\n    def forward({', '.join(['self', *inputs])}):\n{body}"
-    [member] = read_dumps(io.BytesIO(dump.encode()), IngestOptions())
-    if member.error:
-        raise member.error
-    return analyse(member.models[0])
+class Recorder:
+    """Collects each distinct call."""
 
-
-# The schemas
-
-
-def schemas() -> Iterator[tuple[str, Any]]:
-    dispatched = set(torch._C._dispatch_get_all_op_names())
-    for schema in torch._C._jit_get_all_schemas():
-        namespace, name = schema.name.split("::")
-        if namespace in NAMESPACES and f"{schema.name}.{schema.overload_name}".rstrip(".") in dispatched:
-            yield f"{namespace}.{name}.{schema.overload_name or 'default'}", schema
-
-
-def schema_faults(name: str, schema: Any) -> Iterator[str]:
-    entry = look_up(name, None)
-    is_counted = name.rpartition(".")[0] in map(str, flop_registry)
-    if is_counted or (HAS_PRODUCTS.search(name) and not ONLY_PREPARES.search(name)):
-        analysis = analysed(["x: torch.Tensor"], [f"y: torch.Tensor = torch.ops.{name}(x, x)"])
-        if analysis.totals.macs == 0:
-            yield "has products inside, and passes for 0 MACs"
-    if not OUT_OF_SCOPE.search(name):
-        yield from annotation_faults(entry, schema)
-        yield from signature_faults(entry, schema)
-
-
-def annotation_faults(entry: Entry, schema: Any) -> Iterator[str]:
-    returned = [result.alias_info for result in schema.returns if result.alias_info]
-    if any(not alias.is_write for alias in returned) and not entry.traits & SHARING:
-        yield "may return a view, and has no such trait"
-    written = [each for each in schema.arguments if each.alias_info and each.alias_info.is_write]
-    outputs = [each for each in written if each.kwarg_only]
-    if Trait.IN_PLACE in entry.traits and schema.arguments[0].name not in [each.name for each in written]:
-        yield "does not write its first operand"
-    if Trait.NAMED_OUTPUTS in entry.traits:
-        if sum(each.kwarg_only and "Tensor" in str(each.type) for each in schema.arguments) != len(outputs):
-            yield "takes other tensors by keyword than its outputs"
-    elif outputs and entry.kind != "Other":
-        if not {each.name for each in outputs} <= {"out", *entry.conventions.spellings["out"]}:
-            yield "has outputs under other names than `out`"
-    elif written and returned and not outputs and Trait.VIEW not in entry.traits:
-        port = [each.name for each in schema.arguments].index(written[0].name)
-        if entry.operands[port : port + 1] != ("out",) and not (port == 0 and Trait.IN_PLACE in entry.traits):
-            yield "returns an operand that it writes, and is not in place"
-
-
-def signature_faults(entry: Entry, schema: Any) -> Iterator[str]:
-    positional = [each.name for each in schema.arguments if not each.kwarg_only]
-    for ours, theirs in zip(entry.operands, positional, strict=False):
-        if ours in SPELLINGS and theirs not in SPELLINGS[ours].split():
-            yield f"has `{theirs}` where its signature has `{ours}`"
-
-
-# Running the ops
-
-
-class Recorder(TorchDispatchMode):  # type: ignore[misc]
-    """Collects each distinct call that reaches ATen. In inference mode, that is before any decomposition."""
-
-    def __init__(self) -> None:
+    def __init__(self, calls: dict[tuple[str, ...], Call]) -> None:
         super().__init__()
-        self.calls: dict[tuple[str, ...], Call] = {}
+        self.calls = calls
 
-    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def record(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call = Call(op, args, kwargs or {})
-        if all(map(is_plain, tensors_in(call[1:]))) and not OUT_OF_SCOPE.search(str(op)):
+        if all(map(is_plain, tensors_in(call[1:]))) and not OUT_OF_SCOPE.search(name_of(op)):
             self.calls.setdefault(printed(call), copied(call, as_it_is))
         return op(*call.args, **call.kwargs)
+
+
+class AtenRecorder(Recorder, TorchDispatchMode):  # type: ignore[misc]
+    """Sees the ops of an export in inference mode, and otherwise those that they decompose into."""
+
+    __torch_dispatch__ = Recorder.record
+
+
+class PythonRecorder(Recorder, TorchFunctionMode):  # type: ignore[misc]
+    """Sees the functions and methods, as torch.compile and symbolic tracing do."""
+
+    __torch_function__ = Recorder.record
+
+
+@cache
+def name_of(op: Any) -> str:
+    if isinstance(op, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
+        return f"torch.ops.{op}"
+    return "operator.getitem" if op == torch.Tensor.__getitem__ else str(resolve_name(op))
 
 
 def is_plain(tensor: Any) -> bool:
@@ -203,7 +115,7 @@ def arrangements(call: Call) -> Iterator[Call]:
     """The call with all its operands laid out in each way, and with the first alone."""
     for arrange in (row_major, column_major, channels_last, heads_second, with_gaps):
         yield copied(call, arrange)
-        if len(tensors_in(call[1:])) > 1 and isinstance(call.args[0], torch.Tensor):
+        if len(tensors_in(call[1:])) > 1 and call.args and torch.is_tensor(call.args[0]):
             others = copied(call, row_major)
             yield others._replace(args=(arrange(call.args[0]), *others.args[1:]))
 
@@ -216,17 +128,18 @@ def recorded_calls(info: Any, samples: int) -> Iterator[Call]:
         return
     has_gradient = info.supports_autograd and dtype != torch.int64
     every = list(islice(info.sample_inputs("cpu", dtype, requires_grad=has_gradient), 20 * samples))
-    recorder = Recorder()
+    calls: dict[tuple[str, ...], Call] = {}
     for sample in every[:: -(len(every) // samples or 1)]:
         given = Call(info.op, (sample.input, *sample.args), sample.kwargs)
-        for function in filter(None, (info.op, info.inplace_variant)):
-            call = copied(given, as_it_is)
-            with suppress(Exception), torch.inference_mode(), recorder:
-                function(*call.args, **call.kwargs)
-        with suppress(Exception), recorder:
+        for function in filter(None, (info.op, info.method_variant, info.inplace_variant)):
+            for recorder in (AtenRecorder, PythonRecorder):
+                call = copied(given, as_it_is)
+                with suppress(Exception), torch.inference_mode(), recorder(calls):
+                    function(*call.args, **call.kwargs)
+        with suppress(Exception), AtenRecorder(calls):
             results = tensors_in(info.op(*given.args, **given.kwargs))
             torch.autograd.backward([result.sum() for result in results if result.requires_grad])
-    yield from recorder.calls.values()
+    yield from calls.values()
 
 
 class Name(str):
@@ -252,10 +165,10 @@ def printed(call: Call) -> tuple[str, ...]:
 
     _, args, kwargs = copied(call, declare)
     operands = [*map(repr, args), *(f"{keyword} = {value!r}" for keyword, value in kwargs.items())]
-    return f"torch.ops.{call.op}({', '.join(operands)})", *inputs
+    return f"{name_of(call.op)}({', '.join(operands)})", *inputs
 
 
-def run_faults(call: Call, seen: Counter[str]) -> Iterator[Fault]:
+def run_faults(call: Call, seen: Counter[str], with_cost: bool) -> Iterator[Fault]:
     code, *inputs = printed(call)
     operands = tensors_in(call[1:])
     try:
@@ -285,20 +198,20 @@ def run_faults(call: Call, seen: Counter[str]) -> Iterator[Fault]:
         if finder.doubtful:
             seen["results that count as copies, with a note"] += 1
         elif found not in shared and (found or shared):
-            yield Fault(str(call.op), f"shares memory with {shared or None}, not {found}", example)
+            yield Fault(name_of(call.op), f"shares memory with {shared or None}, not {found}", example)
         elif (strides := finder.striding.strides(tensor)) is None:
             seen["results with unknown strides"] += 1
         elif any(n > 1 and a != b for n, a, b in zip(result.shape, strides, result.stride(), strict=True)):
-            yield Fault(str(call.op), "has other strides", f"{example}\n    {result.stride()}, not {strides}")
+            yield Fault(
+                name_of(call.op), "has other strides", f"{example}\n    {result.stride()}, not {strides}"
+            )
     macs = analysis.totals.macs
-    if macs is not None and (counted := counted_macs(call)) and macs != counted:
-        yield Fault(str(call.op), "has other MACs", f"{example}\n    {counted}, not {macs}")
+    if with_cost and macs is not None and (counted := counted_macs(call)) and macs != counted:
+        yield Fault(name_of(call.op), "has other MACs", f"{example}\n    {counted}, not {macs}")
 
 
 def counted_macs(call: Call) -> int | None:
     """By PyTorch's flop counter, which knows the matmuls and convolutions that an op decomposes into."""
-    if not may_have_products(call.op):
-        return None
     if call.op == torch.ops.aten.convolution_backward.default and call.args[-2] > 1:
         return None  # for the gradient of the weight, the counter overlooks the groups
     with suppress(Exception), torch.no_grad(), FlopCounterMode(display=False) as counter:
@@ -307,15 +220,10 @@ def counted_macs(call: Call) -> int | None:
     return None
 
 
-@cache
-def may_have_products(op: Any) -> bool:
-    return bool(op.overloadpacket in flop_registry or op._can_decompose())
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a pattern for the names of the ops to check")
-    parser.add_argument("--samples", type=int, default=6, help="how many of PyTorch's samples of each op")
+    parser.add_argument("--samples", type=int, default=3, help="how many of PyTorch's samples of each op")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
@@ -328,10 +236,10 @@ def main() -> int:
     done: set[tuple[str, ...]] = set()
     for info in op_db:
         for call in recorded_calls(info, options.samples) if re.search(options.only, info.name) else ():
-            for arranged in arrangements(call):
+            for number, arranged in enumerate(arrangements(call)):
                 if (key := printed(arranged)) not in done:
                     done.add(key)
-                    faults += run_faults(arranged, seen)
+                    faults += run_faults(arranged, seen, with_cost=number == 0)
     distinct = {(fault.op, fault.cause): fault for fault in faults}
     for op, cause, example in sorted(distinct.values()):
         print(f"{op} {cause}\n    {example}")

@@ -41,8 +41,7 @@ def _is_fallback(block: Graph) -> bool:
 
 
 def _take_returned_types(owner: Node) -> None:
-    returned = owner.bodies[0].nodes[-1].inputs
-    if len(returned) == len(owner.outputs):
-        for result, use in zip(owner.outputs, returned, strict=True):
-            if result.type.shape is None:
-                result.type = use.value.type
+    """After its results, a differentiable graph returns what it saves for the backward pass."""
+    for result, use in zip(owner.outputs, owner.bodies[0].nodes[-1].inputs, strict=False):
+        if result.type.shape is None:
+            result.type = use.value.type

@@ -5,6 +5,7 @@ from graphdb.analysis.aliases import find_aliases
 from graphdb.analysis.attributes import fill_attributes
 from graphdb.analysis.calls import add_workspaces, extend_lifetimes
 from graphdb.analysis.cost import count_macs
+from graphdb.analysis.fingerprints import take_fingerprints
 from graphdb.analysis.lifetimes import measure_lifetimes, number_steps
 from graphdb.analysis.nesting import connect_bodies
 from graphdb.analysis.objects import Analysis
@@ -32,6 +33,7 @@ PASSES = (
     count_macs,
     fill_phases,
     fill_scopes,
+    take_fingerprints,
     add_workspaces,
     add_up,
 )

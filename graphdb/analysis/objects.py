@@ -113,6 +113,17 @@ class Unpacked(NamedTuple):
     dtype: str | None
 
 
+ScopeNames = tuple[str, ...]  # of a scope and those around it, from the top down
+
+
+class Likeness(NamedTuple):
+    """What a scope is like. A near copy also has the scope that it resembles, and how it differs."""
+
+    fingerprint: str
+    near_copy_of: ScopeNames | None = None
+    difference: str | None = None
+
+
 @dataclass(slots=True)
 class Totals:
     steps: int | None = None
@@ -139,6 +150,7 @@ class Analysis:
     constants: dict[ir.Value, Any] = field(default_factory=dict)  # the values that are known before running
     flows: list[Flow] = field(default_factory=list)
     unpacked: dict[Tensor, Unpacked] = field(default_factory=dict)
+    likeness: dict[ScopeNames, Likeness] = field(default_factory=dict)  # of each scope that has steps
     totals: Totals = field(default_factory=Totals)
 
     def add_tensor(self, op: Op, port: int, value: ir.Value) -> Tensor:

@@ -110,7 +110,7 @@ def _uses(sources: _Sources) -> tuple[set[Tensor], set[Tensor]]:
             reader = flow.reader
             if reader.node.bodies or (reader.results and reader.results[0] in sources):
                 continue
-            if flow.name in _DATA_OPERANDS and not _multiplies_scales(reader):
+            if flow.name in _DATA_OPERANDS and not multiplies_scales(reader):
                 as_data.add(tensor)
                 if flow.name in ("weight", "bias") or reader.kind in _TAKES_BIAS or _is_bias(flow):
                     as_weight.add(tensor)
@@ -120,7 +120,7 @@ def _uses(sources: _Sources) -> tuple[set[Tensor], set[Tensor]]:
     return as_data, as_weight
 
 
-def _multiplies_scales(op: Op) -> bool:
+def multiplies_scales(op: Op) -> bool:
     """Dynamic quantization multiplies a weight's scales by the one that it has just chosen for the input."""
     return op.kind == "Mul" and any(
         flow.tensor.op.kind == "QuantizeLinear" and flow.tensor.port == 1 for flow in op.operands

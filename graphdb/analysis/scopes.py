@@ -3,6 +3,7 @@
 import re
 
 from graphdb.analysis.objects import Analysis, Op, Tensor
+from graphdb.analysis.placing import place_between_layers
 from graphdb.ir import ScopeLevel, ScopePath
 
 _WORD = re.compile(r"\w+")
@@ -12,7 +13,7 @@ _LONGEST_CHAIN = 8
 
 
 def fill_scopes(analysis: Analysis) -> None:
-    """Give each stored tensor's node a scope. Where no op has one, give layers that of their weight."""
+    """Give each stored tensor's node a scope. Where no op has one, take the ops' from their weights."""
     stored = [tensor for tensor in analysis.tensors if tensor.op.family == "Stored" and not tensor.op.scope]
     ops_have_scopes = any(op.scope for op in analysis.ops if op.step is not None)
     for tensor in stored:
@@ -24,10 +25,12 @@ def fill_scopes(analysis: Analysis) -> None:
             _place(layers[0], tensor)
     if not ops_have_scopes:
         _place_sharing_layers(stored)
+        place_between_layers(analysis)
 
 
 def _place(layer: Op, weight: Tensor) -> None:
-    if layer.family in _WEIGHTED_FAMILIES:
+    is_arithmetic = layer.family == "Elementwise" and weight.role == "weight"
+    if layer.family in _WEIGHTED_FAMILIES or is_arithmetic:
         layer.scope = layer.scope or weight.op.scope
 
 

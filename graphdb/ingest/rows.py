@@ -2,11 +2,12 @@
 
 import json
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from graphdb import ir
-from graphdb.analysis.objects import Analysis, Op, Tensor, Unpacked
+from graphdb.analysis.objects import Analysis, Likeness, Op, ScopeNames, Tensor, Unpacked
 from graphdb.ir import LARGEST_BIGINT
 
 Columns = dict[str, list[Any]]
@@ -19,6 +20,8 @@ def model_row(analysis: Analysis) -> dict[str, Any]:
     """The columns of `model` that depend neither on the file nor on the database."""
     model, totals = analysis.model, analysis.totals
     attrs = model.attrs
+    if op_words := _op_words(analysis):
+        attrs = attrs | {"op_words": op_words}
     if totals.weight_bytes is None and totals.resident_bytes is not None:
         attrs = attrs | {"resident_bytes": totals.resident_bytes}
     return {
@@ -41,13 +44,21 @@ def model_row(analysis: Analysis) -> dict[str, Any]:
     }
 
 
+def _op_words(analysis: Analysis) -> list[str]:
+    """The kinds that a user could mistake for an op: FusedMatMul is of the kind MatMul, but is no MatMul."""
+    steps = (op for block in analysis.blocks for op in block.steps)
+    return sorted(
+        {op.kind for op in steps if op.kind in op.entry.conventions.kind_ops and op.kind != op.node.op}
+    )
+
+
 def table_columns(analysis: Analysis) -> dict[str, Columns]:
     """The other tables by name, without those in which the model has no rows."""
     scopes = _Scopes()
     tables = {
         "graph": _graphs(analysis),
         "node": _nodes(analysis.ops, scopes),
-        "scope": scopes.columns,
+        "scope": scopes.columns | scopes.likeness_columns(analysis.likeness),
         "tensor": _tensors(analysis),
         "edge": _edges(analysis),
         "flow": _flows(analysis),
@@ -82,6 +93,18 @@ class _Scopes:
                 scope_id = self._child(scope_id, level, depth)
             self._by_path[path] = scope_id
         return self._by_path[path]
+
+    def likeness_columns(self, likeness: Mapping[ScopeNames, Likeness]) -> Columns:
+        names: list[ScopeNames] = []
+        for parent_id, name in self._by_parent_and_name:
+            names.append((name,) if parent_id is None else (*names[parent_id], name))
+        ids: dict[ScopeNames | None, int] = {scope: scope_id for scope_id, scope in enumerate(names)}
+        rows = [likeness.get(scope) for scope in names]
+        return {
+            "fingerprint": [row.fingerprint if row else None for row in rows],
+            "near_copy_of": [ids.get(row.near_copy_of) if row else None for row in rows],
+            "difference": [row.difference if row else None for row in rows],
+        }
 
     def _child(self, parent_id: int | None, level: ir.ScopeLevel, depth: int) -> int:
         paths = self.columns["path"]

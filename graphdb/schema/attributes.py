@@ -20,6 +20,7 @@ ATTRIBUTES: dict[str, dict[str, Attribute]] = {
         "allocated_bytes": Attribute("BIGINT", "All that XLA allocates for the module."),
         "resident_bytes": Attribute("BIGINT", "Inputs and stored tensors, if weights are among the inputs."),
         "optimized": Attribute("BOOLEAN", "True if a runtime runs the graph as it is, else absent."),
+        "op_words": Attribute("VARCHAR[]", "Kinds of its ops that are also the exact name of another op."),
         "bound": Attribute("JSON", "The sizes given: a number for each symbol, a list for each input."),
     },
     "node": {

@@ -92,3 +92,6 @@ FAMILIES = {
 }
 
 FAMILY_OF = {kind: name for name, family in FAMILIES.items() for kind in family.kinds}
+
+# The kinds whose operands may stand in any order.
+COMMUTATIVE_KINDS = {"Add", "BiasAdd", "Mul", "Max", "Min", "Equal", "NotEqual", "And", "Or", "Xor"}

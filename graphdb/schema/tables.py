@@ -103,6 +103,13 @@ SCOPE = Table(
             "VARCHAR",
             "Equal for scopes with the same ops, wiring, shapes and settings, whatever the names.",
         ),
+        _id(
+            "near_copy_of",
+            "scope",
+            "The repeated scope that this one resembles without being a copy.",
+            required=False,
+        ),
+        Column("difference", "VARCHAR", "How it differs from near_copy_of: has Relu; lacks Silu."),
     ),
 )
 
@@ -274,6 +281,9 @@ ORIGIN = Table(
         Column("vocabulary", "VARCHAR", "The text of the file that the user gave with --vocabulary."),
         Column("binding", "JSON", "The sizes that the user gave with --dim and --shape."),
         Column("bindable", "JSON", "The model's symbols and inputs, which those options can name."),
+        Column(
+            "device", "VARCHAR", "The file's file system, by which --prune tells a share that is not mounted."
+        ),
     ),
 )
 

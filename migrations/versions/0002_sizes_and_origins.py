@@ -13,6 +13,8 @@ def upgrade() -> None:
     op.add_column("model", sa.Column("time_us", sa.Double))
     op.add_column("model", sa.Column("unmatched_time_us", sa.Double))
     op.add_column("scope", sa.Column("fingerprint", sa.String))
+    op.add_column("scope", sa.Column("near_copy_of", sa.BigInteger))
+    op.add_column("scope", sa.Column("difference", sa.String))
     op.add_column("node", sa.Column("time_us", sa.Double))
     op.add_column("graphdb_origin", sa.Column("analysis_version", sa.Integer))
     op.add_column("graphdb_origin", sa.Column("formats", sa.String))
@@ -20,6 +22,7 @@ def upgrade() -> None:
     op.add_column("graphdb_origin", sa.Column("vocabulary", sa.String))
     op.add_column("graphdb_origin", sa.Column("binding", sa.JSON))
     op.add_column("graphdb_origin", sa.Column("bindable", sa.JSON))
+    op.add_column("graphdb_origin", sa.Column("device", sa.String))
     op.create_table(
         "graphdb_weightless",
         sa.Column("model_id", sa.BigInteger, nullable=False),

@@ -59,6 +59,7 @@ class Conventions(NamedTuple):
     members: Mapping[str, int] = {}  # the place of each named member of a tuple that an op returns
     devices: tuple[str, ...] = ()  # a cast that names one of these may move its operand
     activations: Mapping[str, str] = {}  # the kind for a value of the setting `activation`
+    kind_ops: frozenset[str] = frozenset()  # the ops whose name is, letter for letter, that of a kind
 
 
 class Entry(NamedTuple):

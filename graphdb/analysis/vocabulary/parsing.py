@@ -165,7 +165,8 @@ class DialectParser:
                 raise self.mistake(("members", name), f"'{name}' must be a place in a tuple, from 0.")
         activations = self._kinds_by_word(tables.get("activations", {}), ("activations",))
         activations = {word.lower(): kind for word, kind in activations.items()}
-        return Conventions(spellings, attributes, members, devices, activations)
+        kind_ops = frozenset(op.name for op in self._ops.values() if op.name in FAMILY_OF)
+        return Conventions(spellings, attributes, members, devices, activations, kind_ops)
 
     # Values
 

@@ -144,4 +144,5 @@ def _merged(own: Conventions, installed: Conventions) -> Conventions:
         {**installed.members, **own.members},
         installed.devices + own.devices,
         {**installed.activations, **own.activations},
+        installed.kind_ops,
     )

@@ -8,9 +8,8 @@ from graphdb.analysis.vocabulary import Entry, incidental_settings
 from graphdb.report.diff.layouts import channels_first, result_layouts
 from graphdb.report.graph import Node, Tensor, Use
 from graphdb.schema.attributes import ATTRIBUTES
+from graphdb.schema.kinds import COMMUTATIVE_KINDS
 
-# Kinds whose operands may stand in any order.
-_COMMUTATIVE = {"Add", "BiasAdd", "Mul", "Max", "Min", "Equal", "NotEqual", "And", "Or", "Xor"}
 # The shared attributes that tell what an op computes, and those among them that only one format can compare.
 _SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset", "layout", "origins", "cause")]
 _OF_ONE_FORMAT = ("target",)
@@ -89,7 +88,7 @@ def _add_operands(item: Item, items: dict[Node, Item], same_format: bool) -> Non
         elif same_format:
             _store(item, use)
         elif source and use.tensor:
-            slot = ANY_SLOT if node.kind in _COMMUTATIVE else f"operand {len(item.links)}"
+            slot = ANY_SLOT if node.kind in COMMUTATIVE_KINDS else f"operand {len(item.links)}"
             item.links.append(Operand(slot, source, port))
     for place, body in enumerate(node.bodies):
         item.links += (Operand(f"body {place}", items[inner], 0) for inner in body if inner.kind == "Output")
@@ -124,7 +123,7 @@ def _kind(node: Node, same_format: bool) -> str:
 
 
 def _slot(node: Node, use: Use) -> str:
-    if use.port is None or node.kind in _COMMUTATIVE:
+    if use.port is None or node.kind in COMMUTATIVE_KINDS:
         return ANY_SLOT
     return f"operand {use.port}" if use.position is None else f"operand {use.port}[{use.position}]"
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from graphdb.display import counted
@@ -118,25 +117,12 @@ def _places(subject: Subject, nodes: Sequence[Node]) -> dict[Node, Place]:
         chains[scope_id] = (*chains[parent_id], Group("scope", scope_id, *names))
     titles = dict(subject.rows("SELECT graph_id, name FROM graph WHERE model_id = $model"))
     places = {node: chains[node.scope_id] for node in nodes}
-    _place_between_layers(places)
     for owner, body in _bodies(nodes):
         group = Group("graph", body[0].graph_id, titles[body[0].graph_id] or "body", f"in {owner.kind}")
         around = (*places[owner], group)
         for node in body:
             places[node] = (*around, *(scope for scope in places[node] if scope not in around))
     return places
-
-
-def _place_between_layers(places: dict[Node, Place]) -> None:
-    """Where only the layers with weights have scopes, an op between two of a module is drawn in it."""
-    ops = sorted(
-        (node for node in places if node.step is not None), key=lambda node: (node.graph_id, node.step)
-    )
-    layers = [(number, op) for number, op in enumerate(ops) if places[op]]
-    if all(any(use.tensor and use.tensor.role == "weight" for use in op.uses) for _, op in layers):
-        for (start, first), (end, second) in pairwise(layers):
-            common = tuple(group for group in places[first] if group in places[second])
-            places |= dict.fromkeys(ops[start + 1 : end], common)
 
 
 def _bodies(nodes: Sequence[Node]) -> Iterator[tuple[Node, list[Node]]]:

@@ -64,6 +64,11 @@ def test_a_quoted_model_is_read(printed):
     assert rows(quoted) == rows(*models(SQUEEZE.SerializeToString()))
 
 
+def test_json_with_sorted_keys_is_read():
+    [model] = models("saved as\n" + json_format.MessageToJson(SQUEEZE, sort_keys=True))
+    assert rows(model) == rows(*models(SQUEEZE.SerializeToString()))
+
+
 @each_form
 def test_a_cut_model_is_refused_with_its_line(printed):
     text = printed(ENCODER)

@@ -16,6 +16,8 @@ _Key = tuple[str, str, str]
 
 
 class Functions:
+    """Finds the function that a node calls. Refuses a model whose calls would not end."""
+
     def __init__(self, model: onnx.ModelProto) -> None:
         self._by_key = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._sizes: dict[_Key, int] = {}
@@ -54,6 +56,7 @@ def body_for_call(function: FunctionProto, call: NodeProto) -> GraphProto:
 
 
 def _fill_references(node: NodeProto, given: Mapping[str, AttributeProto]) -> None:
+    """An attribute that refers to one which the call leaves out is left out too."""
     for index in reversed(range(len(node.attribute))):
         attribute = node.attribute[index]
         name, reference = text(attribute.name), attribute.ref_attr_name

@@ -2,9 +2,21 @@
 
 _VARINT, _BYTES = 0, 2
 _IR_VERSION, _GRAPH = 1, 7
-_WIRE_TYPE_OF_FIELD = {_IR_VERSION: _VARINT, 5: _VARINT} | dict.fromkeys(
-    (2, 3, 4, 6, _GRAPH, 8, 14, 20, 25), _BYTES
-)
+# The fields of a ModelProto, by their numbers in onnx.proto.
+_WIRE_TYPE_OF_FIELD = {
+    _IR_VERSION: _VARINT,
+    2: _BYTES,  # producer_name
+    3: _BYTES,  # producer_version
+    4: _BYTES,  # domain
+    5: _VARINT,  # model_version
+    6: _BYTES,  # doc_string
+    _GRAPH: _BYTES,
+    8: _BYTES,  # opset_import
+    14: _BYTES,  # metadata_props
+    20: _BYTES,  # training_info
+    25: _BYTES,  # functions
+}
+# The fields of a GraphProto, all of which are bytes.
 _GRAPH_FIELDS = {1, 2, 5, 10, 11, 12, 13, 14, 15, 16}
 _HIGHEST_IR_VERSION = 63
 
@@ -31,6 +43,7 @@ def looks_like_model(head: bytes) -> bool:
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:
+    """The number at `position`, and the position after it."""
     value = 0
     for shift in range(0, 70, 7):
         byte = data[position]

@@ -44,6 +44,11 @@ _JSON_HEADER = re.compile(
     rf'"ir\w++"\s*+:\s*+"?[0-9]++"?(?:\s*+,\s*+"(?!ir)\w++"\s*+:\s*+(?:{_STRING}|[0-9]++|\[[^][]*+\]))*+'
     r'\s*+,\s*+"graph"\s*+:\s*+\{'
 )
+# With sorted keys the graph comes before the version. Such a model must open at the start of a line.
+_SORTED_JSON_VERSION = re.compile(
+    r'"ir\w++"\s*+:\s*+"?[0-9]++"?\s*+,\s*+"(?:metadata_?[pP]|model_?[vV]|opset_?[iI])'
+)
+_SORTED_JSON_OPENING = re.compile(r'\s*+(\{)\s*+"(?:doc_?[sS]tring|domain|functions|graph)"')
 
 
 def read_printed(text: Text, offset: int, source: Source) -> Found | None:
@@ -59,8 +64,7 @@ def read_printed(text: Text, offset: int, source: Source) -> Found | None:
 
 def read_json(text: Text, offset: int, source: Source) -> Found | None:
     content = text.content
-    start = content.rfind("{", max(offset - _LONGEST_HEADER, 0), offset)
-    if start < 0 or content[start + 1 : offset].strip() or not _JSON_HEADER.match(content, offset):
+    if (start := _json_start(content, offset)) is None:
         return None
     try:
         fields, end = json.JSONDecoder().raw_decode(content, start)
@@ -70,8 +74,19 @@ def read_json(text: Text, offset: int, source: Source) -> Found | None:
     except RecursionError:
         raise _too_deep(text.line_at(start)) from None
     except (json_format.ParseError, TypeError, ValueError) as error:
-        raise _damaged(str(error), text.line_at(start)) from None
-    return _found(text, start, proto, end, source)
+        raise _damaged(str(error).rpartition(" field: ")[2], text.line_at(start)) from None
+    return _found(text, start, proto, end, source) if end > offset else None
+
+
+def _json_start(content: str, version: int) -> int | None:
+    """Where the model opens whose IR version stands at this offset."""
+    before = content[max(version - _LONGEST_HEADER, 0) : version]
+    if before.rstrip().endswith("{") and _JSON_HEADER.match(content, version):
+        return content.rindex("{", 0, version)
+    if _SORTED_JSON_VERSION.match(content, version) and "".join(before.split()).endswith("},"):
+        opening = _SORTED_JSON_OPENING.match(content, content.rfind("\n{", 0, version) + 1)
+        return opening.start(1) if opening else None
+    return None
 
 
 def _parse_printer(text: Text, start: int) -> tuple[onnx.ModelProto, int]:

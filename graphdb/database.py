@@ -74,6 +74,7 @@ class Database:
         dims: Dims = None,
         shapes: Shapes = None,
         profile: StrPath | None = None,
+        force_prune: bool = False,
     ) -> IngestSummary:
         """Load the dumps in files, folders and globs. The keywords are the options of `graphdb ingest`."""
         from graphdb.ingest.bindings import checked_binding
@@ -89,6 +90,7 @@ class Database:
             jobs=jobs,
             strict=strict,
             prune=prune,
+            force_prune=force_prune,
             max_bytes=max_bytes,
             scheduler=scheduler,
             vocabulary=None if vocabulary is None else read_vocabulary(Path(vocabulary)),

@@ -46,6 +46,9 @@ def ingest(
     jobs: Annotated[int | None, _option("--jobs", "Worker processes. Default: one a core.", "N", 1)] = None,
     strict: Annotated[bool, _option("--strict", "Fail a dump that gives a warning.")] = False,
     prune: Annotated[bool, _option("--prune", "Remove models whose files are gone from PATH.")] = False,
+    force_prune: Annotated[
+        bool, _option("--force-prune", "Prune even under a folder that looks unmounted.")
+    ] = False,
     max_bytes: Annotated[
         int | None, _option("--max-bytes", "The most that a file may unpack to. Default: 2 GiB.", "N", 1)
     ] = None,
@@ -79,6 +82,7 @@ def ingest(
             jobs=jobs,
             strict=strict,
             prune=prune,
+            force_prune=force_prune,
             max_bytes=max_bytes,
             scheduler=scheduler,
             progress=progress,

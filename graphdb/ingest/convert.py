@@ -1,5 +1,6 @@
 """The work on one file, from its bytes to Arrow rows. It runs in this process, a worker or a cluster."""
 
+import io
 import re
 import traceback
 import zlib
@@ -157,8 +158,9 @@ class _Conversion:
     def _new_profile(self, dumps: Dumps, source: str, is_named: bool) -> Profile | None:
         path, limit = self._options.profile, self._options.byte_limit
         if path is not None and (is_named or dumps.name is None):
+            sent = self._options.profile_content
             try:
-                with path.open("rb") as file:
+                with path.open("rb") if sent is None else io.BytesIO(sent) as file:
                     return read_profile(Allowance(limit).read(file), as_text(path), limit)
             except OSError as error:
                 raise DumpError(f"cannot read the profile {as_text(path)}: {error.strerror}") from error

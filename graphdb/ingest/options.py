@@ -36,10 +36,12 @@ class IngestOptions:
     vocabulary: str | None = None  # the text of the user's file
     binding: Binding = field(default_factory=Binding)
     profile: Path | None = None
+    force_prune: bool = False
 
     # These are set for each file, from what the database holds of it and from what lies beside it.
     is_binding_kept: bool = False
     is_profile_found: bool = False  # and not named by the user, so a wrong one does not fail the dump
+    profile_content: bytes | None = None  # for a cluster, which cannot open `profile`
     kept_profiles: Mapping[str, Sequence[KeptProfile]] = field(default_factory=dict)  # by source
 
     def __post_init__(self) -> None:

@@ -11,16 +11,14 @@ from graphdb.errors import DumpError, Error
 from graphdb.ingest.bindings import Bindable
 from graphdb.ingest.commit import ledger
 from graphdb.ingest.commit.naming import folders_needed
+from graphdb.ingest.commit.prune import prune
 from graphdb.ingest.files.beside import profile_names
 from graphdb.ingest.files.find import Finder, InputFile, as_text
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.registry import formats_without_binding, load_formats
-from graphdb.ingest.summary import IngestSummary, Progress
+from graphdb.ingest.summary import IngestSummary, Progress, add_to
 from graphdb.ingest.unread import why_no_dump
-from graphdb.store.remove import delete_models
 from graphdb.store.store import Store
-
-Entries = Mapping[str, Sequence[ledger.Entry]]  # by the key of their file
 
 
 def ingest(
@@ -45,14 +43,15 @@ def ingest(
             )
         if not options.profile.is_file():
             raise DumpError("there is no such profile", source=as_text(options.profile))
+    prunes = options.prune or options.force_prune
     store.prepare_to_write()
     with store.cursor() as cursor:
-        stored = ledger.read_ledger(cursor, None if options.prune else [file.key for file in files])
+        stored = ledger.read_ledger(cursor, None if prunes else [file.key for file in files])
         refused = ledger.models_with_warnings(cursor) if options.strict else set()
 
     run = _Run(store, files, options, IngestSummary(failures=finder.failures))
-    if options.prune:
-        run.summary.removed = _prune(store, stored, finder, files)
+    if prunes:
+        add_to(run.summary, prune(store, stored, finder, files, force=options.force_prune))
     for file in files:
         run.consider(file, ledger.replaceable_models(stored.get(file.key, ()), options), refused)
     store.release()
@@ -140,25 +139,6 @@ class _Run:
 def _profile_beside(file: InputFile) -> Path | None:
     paths = (file.path.with_name(name) for name in ([] if file.is_pipe else profile_names(file.path.name)))
     return next(filter(os.path.isfile, paths), None)  # which, unlike Path's, takes a name that is too long
-
-
-def _prune(store: Store, stored: Entries, finder: Finder, files: Sequence[InputFile]) -> list[str]:
-    """Remove the models whose files were in the places searched, and are gone."""
-    missing = stored.keys() - {file.key for file in files}
-    gone = [key for key in missing if finder.covers(Path(key)) and _is_gone(Path(key))]
-    if not gone:
-        return []
-    with store.transaction() as connection:
-        entries = ledger.read_ledger(connection, gone).values()
-        return delete_models(connection, [entry.model_id for of_file in entries for entry in of_file])
-
-
-def _is_gone(path: Path) -> bool:
-    try:
-        path.stat()
-    except OSError as error:  # a file that we may not look at is not gone
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
 
 
 def _add_tags(store: Store, names: Sequence[str], tags: Mapping[str, str]) -> None:

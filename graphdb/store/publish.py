@@ -119,9 +119,10 @@ def _nothing_to_save() -> None:
 
 def _is_better_in_place(path: Path) -> bool:
     status = path.stat()
-    # A copy could not keep another user's ownership, or a second hard link.
-    is_shared = status.st_uid != os.geteuid() or status.st_nlink > 1
-    return status.st_size >= LARGE_BYTES or is_shared or _has_log(path)
+    if status.st_nlink > 1:
+        return False  # a log lies beside one name only, so a write through another would lose its commit
+    is_anothers = status.st_uid != os.geteuid()  # a copy could not keep the owner
+    return status.st_size >= LARGE_BYTES or is_anothers or _has_log(path)
 
 
 def _attach_if_free(connection: duckdb.DuckDBPyConnection, path: Path) -> bool:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 
+import duckdb
 import pytest
 
 from graphdb.ingest import convert
@@ -149,6 +151,7 @@ def test_strict_fails_a_warning_even_if_the_file_is_unchanged(db, dumps):
 )
 def test_prune_removes_what_is_gone_from_the_places_searched(db, dumps, path, options, removed):
     names = ["in/gone.txt", "in/gone.log", "in/sub/deep.txt", "inn/outside.txt", "in/.hidden", "in/kept.txt"]
+    write(dumps / "in/sub/notes", "so that the folder is not left empty")
     files = [write(dumps / name, chain(3)) for name in names]
     db.ingest(files)
     for file in files[:4]:
@@ -162,3 +165,39 @@ def test_a_moved_file_takes_over_its_name_when_pruning(db, dumps):
     shutil.move(dumps / "old", dumps / "new")
     summary = db.ingest(dumps, prune=True)
     assert (summary.removed, summary.added) == (["net"], ["net"])
+
+
+@pytest.mark.parametrize("mount_point", ["share", "share/nested"])
+def test_prune_refuses_a_folder_that_has_become_empty(db, dumps, mount_point):
+    db.ingest([write(dumps / "share/nested/run/a.txt", chain(3)), write(dumps / "local/b.txt", chain(3))])
+    write(dumps / "local/notes", "")
+    (dumps / "local/b.txt").unlink()
+    shutil.rmtree(dumps / mount_point)
+    (dumps / mount_point).mkdir()
+    summary = db.ingest([dumps / "share", dumps / "local"], prune=True)
+    [failure] = summary.failures
+    assert (failure.source, summary.removed) == (str(dumps / mount_point), ["b"])
+    assert re.match("the folder has become empty.*keeps 1 model.*--force-prune", failure.cause)
+    assert db.ingest(dumps / "share", force_prune=True).removed == ["a"]
+
+
+@pytest.mark.parametrize(("moved", "removed"), [(["gone"], []), (["gone", "kept"], ["gone"])])
+def test_prune_refuses_another_device_unless_it_was_only_renumbered(database, dumps, moved, removed):
+    ingest(database, [write(dumps / "gone.txt", chain(3)), write(dumps / "kept.txt", chain(3))])
+    with duckdb.connect(database) as connection:
+        connection.execute("UPDATE graphdb_origin SET device = 'the share' WHERE stem IN ?", [moved])
+    (dumps / "gone.txt").unlink()
+    summary = ingest(database, dumps, prune=True)
+    assert summary.removed == removed
+    assert ["another device" in failure.cause for failure in summary.failures] == ([] if removed else [True])
+
+
+@pytest.mark.parametrize("path", ["in", "in/*/*.txt"])
+def test_prune_follows_links_to_folders(db, dumps, path):
+    files = [write(dumps / "elsewhere" / name, chain(3)) for name in ("a.txt", "b.txt")]
+    (dumps / "in").mkdir()
+    (dumps / "in/link").symlink_to(dumps / "elsewhere")
+    db.ingest(dumps / path)
+    files[0].unlink()
+    assert db.ingest(dumps / path, prune=True, exclude="link").removed == []
+    assert db.ingest(dumps / path, prune=True).removed == ["a"]

@@ -2,16 +2,33 @@
 
 import shutil
 import socket
+import subprocess
 import sys
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
 import graphdb
 from graphdb.ingest.workers import dispatch
+from tests.dynamic import PROJECTION, save
 from tests.store.helpers import all_rows, cut_short, ingest, write, write_chains
 
 distributed = pytest.importorskip("distributed")
+
+SCHEDULED = """HloModule m, is_scheduled=true
+
+ENTRY main {
+  x = f32[8]{0} parameter(0)
+  ROOT y = f32[8]{0} negate(x)
+}
+"""
+BUFFERS = """BufferAssignment:
+allocation 0: size 32, parameter 0, shape |f32[8]| at ShapeIndex {}:
+ value: <0 x @0> (size=32,offset=0): f32[8]{0}
+allocation 1: size 32, output shape is |f32[8]|, maybe-live-out:
+ value: <1 y @0> (size=32,offset=0): f32[8]{0}
+"""
 
 
 def forbid_opening_files():
@@ -58,8 +75,11 @@ def test_rows_equal_a_local_runs_though_a_worker_is_killed(cluster, database, du
 
 def test_workers_of_another_release_are_refused(cluster, db, dumps, monkeypatch):
     write_chains(dumps, 1)
-    monkeypatch.setattr("graphdb.ingest.workers.cluster.ANALYSIS_VERSION", -1)
-    with pytest.raises(graphdb.Error, match="another release of graphdb"):
+    monkeypatch.setattr("graphdb.ingest.workers.remote.ANALYSIS_VERSION", -1)
+    with pytest.raises(
+        graphdb.Error,
+        match=r"worker tcp://127.*another release of graphdb.*analysis is [0-9]+ there, -1 here",
+    ):
         db.ingest(dumps, scheduler=cluster.scheduler_address)
 
 
@@ -79,3 +99,93 @@ def test_without_the_extra_it_says_how_to_install_it(db, dumps, monkeypatch):
     monkeypatch.delitem(sys.modules, "graphdb.ingest.workers.cluster", raising=False)
     with pytest.raises(graphdb.Error, match=r"pip install .*\[cluster\]"):
         db.ingest(dumps, scheduler="unused")
+
+
+def test_siblings_vocabularies_sizes_and_profiles_travel(cluster, db, dumps, tmp_path, monkeypatch):
+    write(dumps / "m.txt", SCHEDULED)
+    write(dumps / "m-buffer-assignment.txt", BUFFERS)
+    save(dumps / "net.onnx", PROJECTION)
+    write(dumps / "net.profile.json", '[{"name": "h", "medianMs": 1}]')
+    ops = write(tmp_path / "ops.toml", '[kinds]\nSilu = "Relu"')
+    monkeypatch.delattr("graphdb.ingest.convert.read_dumps")  # so nothing can be read in this process
+    options = {"dims": {"batch": 2, "sequence": 5}, "vocabulary": ops, "scheduler": cluster.scheduler_address}
+    assert db.ingest(dumps, **options).failures == []
+    assert sorted(
+        db.sql("SELECT kind, macs, time_us FROM node WHERE name IN ('h', 'y') AND op <> 'negate'")
+    ) == [
+        ("MatMul", 320, 1000),
+        ("Silu", 0, None),
+    ]
+    assert list(db.query("MATCH (m:Model {name: 'm'}) RETURN m.attrs.argument_bytes")) == [(32,)]
+    assert db.ingest(dumps, **options).unchanged == ["m", "net"]
+
+
+@contextmanager
+def bare_cluster(folder, workers):
+    """A scheduler and its workers in one process, which cannot import graphdb. Yields it and its address."""
+    program = f"""
+import asyncio, sys
+sys.modules["graphdb"] = None
+from distributed import Scheduler, Worker
+async def main():
+    local = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    async with Scheduler(port=0, dashboard=False, **local) as scheduler:
+        for _ in range({workers}):
+            await Worker(scheduler.address, nthreads=1, **local)
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+asyncio.run(main())
+"""
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+def test_a_worker_without_graphdb_is_named_and_lives_on(db, dumps):
+    write_chains(dumps, 1)
+    with bare_cluster(dumps.parent, workers=1) as (_, address):
+        with pytest.raises(graphdb.Error, match=r"the worker tcp://127\S+ lacks graphdb"):
+            db.ingest(dumps, scheduler=address)
+        with distributed.Client(address, set_as_default=False) as client:
+            assert client.submit(abs, -1).result(timeout=60) == 1
+
+
+def test_the_scheduler_needs_no_graphdb(db, dumps):
+    write_chains(dumps, 2)
+    with bare_cluster(dumps.parent, workers=0) as (_, address):
+        local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-nanny"]
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", address, *local]
+        with subprocess.Popen(command, cwd=dumps.parent, stderr=subprocess.DEVNULL) as worker:
+            try:
+                assert db.ingest(dumps, scheduler=address).added == ["m0000", "m0001"]
+            finally:
+                worker.kill()
+
+
+def test_a_cluster_without_workers_says_so_and_gives_up(db, dumps, monkeypatch, caplog):
+    write_chains(dumps, 1)
+    monkeypatch.setattr("graphdb.ingest.workers.cluster.WORKER_SECONDS", 0)
+    with (
+        bare_cluster(dumps.parent, workers=0) as (_, address),
+        pytest.raises(graphdb.Error, match="no workers"),
+    ):
+        db.ingest(dumps, scheduler=address)
+    assert "has no workers. Waiting" in caplog.text
+
+
+def test_a_scheduler_that_is_lost(dumps):
+    write_chains(dumps, 1)
+    with bare_cluster(dumps.parent, workers=0) as (scheduler, address):
+        command = [sys.executable, "-m", "graphdb", "ingest", dumps, "--scheduler", address]
+        with subprocess.Popen(command, cwd=dumps.parent, stderr=subprocess.PIPE, text=True) as run:
+            assert "has no workers" in run.stderr.readline()
+            scheduler.kill()
+            printed = run.stderr.read()
+    assert run.returncode == 1
+    assert f"error: Cannot use the Dask scheduler at {address}" in printed
+    assert "Traceback" not in printed

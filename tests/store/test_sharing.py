@@ -142,3 +142,17 @@ def test_the_log_of_a_deleted_database_does_not_haunt_the_next(database, dump):
     ingest(database, dump)
     assert chains_in(database) == {"a": 3}
     assert beside(database) == []
+
+
+def test_a_commit_in_the_log_of_one_hard_link_survives_a_write_through_another(database, dump, monkeypatch):
+    monkeypatch.setattr("graphdb.store.publish.LARGE_BYTES", 0)
+    other = database.with_name("other.duckdb")
+    other.hardlink_to(database)
+    with duckdb.connect(database) as connection:
+        connection.execute("PRAGMA disable_checkpoint_on_shutdown; CREATE TABLE mine AS SELECT 7 AS answer")
+    assert database.with_name(f"{database.name}.wal").exists()
+    ingest(other, dump)
+    assert (chains_in(other), chains_in(database)) == ({"first": 2, "a": 3}, {"first": 2})
+    ingest(database, dump)
+    with graphdb.connect(database) as db:
+        assert list(db.sql("FROM mine")) == [(7,)]

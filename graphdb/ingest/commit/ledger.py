@@ -51,6 +51,7 @@ class Entry(NamedTuple):
     vocabulary: str | None
     binding: str | None
     bindable: str | None
+    device: str | None
     profiles: list[str]  # their digests, the latest last
 
     def bound(self) -> Binding:
@@ -144,7 +145,7 @@ def read_kept_profiles(
     cursor: duckdb.DuckDBPyConnection, entries: Sequence[Entry]
 ) -> dict[str, list[KeptProfile]]:
     """By the source of their model."""
-    kept = defaultdict(list)
+    kept: dict[str, list[KeptProfile]] = defaultdict(list)
     for entry in entries:
         if entry.profiles:
             forms = "SELECT form FROM graphdb_profile WHERE model_id = ? ORDER BY position"

@@ -27,7 +27,7 @@ from graphdb.store.append import ModelRows, append_models, pack_row
 from graphdb.store.remove import delete_models
 
 # What may differ in the origin of a model that was read again and found the same.
-_REFRESHED = ("file_models", "size", "stamp", "formats", "position")
+_REFRESHED = ("file_models", "size", "stamp", "formats", "position", "device")
 
 
 class ConvertedFile(NamedTuple):
@@ -172,6 +172,7 @@ def _origin_of_file(converted: ConvertedFile) -> dict[str, Any]:
         "file_models": None if outcome.failures else len(outcome.models),
         "size": file.size,
         "stamp": file.stamp,
+        "device": file.device,
         "reader": options.reader,
         "analysis_version": ANALYSIS_VERSION,
         "formats": None if options.reader or is_binary_dump else " ".join(format_entry_points()),

@@ -30,6 +30,7 @@ class InputFile(NamedTuple):
     size: int
     stamp: str | None = None  # changes whenever the file does
     content: bytes | None = None  # of a pipe, which can be read only once, or of a file sent to a cluster
+    device: str | None = None  # the file system that it is on
 
     @property
     def is_pipe(self) -> bool:
@@ -53,6 +54,7 @@ class Finder:
         self._ignored = ignored
         self._searched: list[tuple[Path, str]] = []  # folders, each with the pattern sought in it
         self._visited: set[Path] = set()
+        self._links: dict[Path, Path] = {}  # the linked folders on the way, by their real paths
 
     def find(self, paths: Sequence[str]) -> list[InputFile]:
         """Each file once. A path that does not exist raises DumpError."""
@@ -64,11 +66,15 @@ class Finder:
         return list(files.values())
 
     def covers(self, path: Path) -> bool:
-        """Whether the search would have found a file at `path`."""
+        """Whether the search would have found a file at the real path `path`."""
+        through_links = (
+            self._links[real] / path.relative_to(real) for real in path.parents if real in self._links
+        )
         return any(
-            path.is_relative_to(folder)
-            and _matches_glob(relative := path.relative_to(folder), pattern)
+            way.is_relative_to(folder)
+            and _matches_glob(relative := way.relative_to(folder), pattern)
             and self._wanted(relative)
+            for way in (path, *through_links)
             for folder, pattern in self._searched
         )
 
@@ -115,13 +121,18 @@ class Finder:
             try:
                 if not path.is_dir():
                     if self._wanted(relative):
-                        yield from self._file(path.parent.resolve() / path.name, named=False)
-                elif not self._excluded(relative) and (real := path.resolve()) not in self._visited:
+                        yield from self._file(self._real(path.parent) / path.name, named=False)
+                elif not self._excluded(relative) and (real := self._real(path)) not in self._visited:
                     self._visited.add(real)  # links can form a loop
                     names = sorted((entry.name for entry in path.iterdir()), reverse=True)
                     pending += [relative / name for name in names if not name.startswith(".")]
             except OSError as error:
                 self.failures.append(DumpError(error.strerror or str(error), source=as_text(path)))
+
+    def _real(self, folder: Path) -> Path:
+        if (real := folder.resolve()) != folder:
+            self._links[real] = folder
+        return real
 
     def _file(self, path: Path, *, named: bool) -> Iterator[InputFile]:
         if path in self._ignored or not path.is_file():  # a socket, say, or a link to nothing
@@ -130,7 +141,7 @@ class Finder:
         settled = time.time_ns() - status.st_ctime_ns > _SETTLING_NS
         stamp = f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}" if settled else None
         source = as_text(path)
-        yield InputFile(path, source, source, named, status.st_size, stamp)
+        yield InputFile(path, source, source, named, status.st_size, stamp, device=str(status.st_dev))
 
     def _piped(self, pipe: BinaryIO, source: str) -> InputFile:
         limit = self._options.byte_limit

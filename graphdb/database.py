@@ -280,13 +280,27 @@ class Database:
         with subject_of(*located) as subject:
             return timing(subject, name)
 
-    def diff(self, before: StrPath, after: StrPath, *, dims: Dims = None, shapes: Shapes = None) -> Diff:
-        """The nodes that were added, removed or changed, matched by structure."""
+    def diff(
+        self,
+        before: StrPath,
+        after: StrPath,
+        *,
+        dims: Dims = None,
+        shapes: Shapes = None,
+        scope: str | Sequence[str] = (),
+    ) -> Diff:
+        """The nodes that were added, removed or changed, matched by structure.
+
+        `scope` narrows both models to one module, or each to its own. The two models may be the same.
+        """
         from graphdb.ingest.registry import vocabulary_file
         from graphdb.report.diff import diff
 
-        with self._subjects([before, after], dims, shapes) as [old, new]:
-            return diff(old, new, vocabulary_file)
+        paths = _many(scope)
+        if len(paths) > 2:
+            raise Error("Give at most two scopes, one for each side.")
+        with self._subjects([before] if after == before else [before, after], dims, shapes) as subjects:
+            return diff(subjects[0], subjects[-1], vocabulary_file, (paths[0], paths[-1]) if paths else None)
 
     def picture(
         self,

@@ -124,7 +124,8 @@ def test_the_odd_layers_of_a_real_model_and_its_blocks_in_another():
         db.ingest(reports / "odd_layers.onnx", name="again")
         found = db.sql(
             """SELECT path, difference FROM scope JOIN model USING (model_id)
-            WHERE difference IS NOT NULL AND model.name <> 'again' AND path SIMILAR TO 'layers..' ORDER BY path"""
+            WHERE difference IS NOT NULL AND model.name <> 'again' AND path SIMILAR TO 'layers..'
+            ORDER BY path"""
         )
         assert [(path, difference.partition(" float")[0]) for path, difference in found] == [
             ("layers.1", "has Relu; lacks Sigmoid, Mul"),

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from graphdb import Error, connect
 from graphdb.report.diff import compare
 from tests.commands import graphdb as run
 from tests.paths import CORPUS, EXAMPLES, needs_corpus
@@ -24,7 +25,7 @@ def changes_after_edits(nodes, seed, edits):
     edited = disguised(nodes, chance)
     editor = Editor(edited, chance)
     made = [editor.edit() for _ in range(edits)]
-    return sorted(row.change for row in compare(nodes, edited, same_format=True)), sorted(made)
+    return sorted(row.change for row in compare(nodes, edited, same_format=True).rows), sorted(made)
 
 
 @pytest.mark.parametrize("name", GRAPHS)
@@ -253,3 +254,92 @@ def test_a_default_that_is_written_out_is_no_change(empty, tmp_path, op, default
     )
     assert not empty.diff(bare, written)
     assert counts(empty.diff(written, changed)).total() >= 1
+
+
+def test_a_rewrite_that_repeats_is_one_pattern_though_residual_links_join_them(empty, tmp_path):
+    def model(name, ops):
+        nodes, x = [], "x"
+        for layer in range(3):
+            nodes.append(("MatMul", [x, "w"], f"m{layer}"))
+            nodes.append((ops[0], [x, f"m{layer}"], f"v{layer}_0"))
+            for place, op in enumerate(ops[1:]):
+                nodes.append((op, [f"v{layer}_{place}"], f"v{layer}_{place + 1}"))
+            x = nodes[-1][2]
+        return save_onnx(tmp_path / name, nodes, weights={"w": (4, 4)})
+
+    diff = empty.diff(model("a.onnx", ["Add", "Exp", "Neg", "Abs"]), model("b.onnx", ["PRelu", "Tanh"]))
+    assert [row[:4] for row in diff.patterns] == [(3, ["Add", "Exp", "Neg", "Abs"], ["PRelu", "Tanh"], None)]
+
+
+@needs_corpus
+def test_what_onnx_runtime_fused_in_a_real_model(empty):
+    sizes = CORPUS.parent / "corpus-sizes"
+    diff = empty.diff(sizes / "minilm.real.onnx", sizes / "minilm.ort_fused.onnx")
+    assert {(times, *after) for times, before, after, *_ in diff.patterns if before} == {
+        *((6, "Attention"), (12, "LayerNorm"), (6, "Gelu"))
+    }
+
+
+def test_a_removed_activation_says_what_it_was_fused_into(empty, tmp_path):
+    plain = [("Gemm", ["x", "w"], "fc"), ("Relu", ["fc"], "y")]
+    fused = [("FusedGemm", ["x", "w"], "fc", {"domain": "com.microsoft", "activation": "Relu"})]
+    files = [
+        save_onnx(tmp_path / f"{name}.onnx", nodes, weights={"w": (4, 4)})
+        for name, nodes in (("plain", plain), ("fused", fused))
+    ]
+    removed = [row[-1] for row in empty.diff(*files).rows if row[0] == "removed"]
+    assert removed == ["Relu float32[1, 4]; fused into fc"]
+
+
+def layered(path, activations):
+    nodes, x = [], "x"
+    for layer, activation in enumerate(activations):
+        for op, reads in (("MatMul", [x, "w"]), (activation, [f"/layers.{layer}/MatMul"])):
+            x = f"/layers.{layer}/{op}"
+            nodes.append((op, reads, x))
+    return save_onnx(path, nodes, weights={"w": (4, 4)})
+
+
+def test_two_modules_of_one_model(empty, tmp_path):
+    model = layered(tmp_path / "a.onnx", ["Relu", "Tanh", "Relu"])
+    assert not empty.diff(model, model, scope=["layers.0", "layers.2"])
+    diff = empty.diff(model, model, scope=["layers.0", "layers/1"])
+    assert (diff.before, diff.after) == ("a layers.0", "a layers.1")
+    assert [row[-1] for row in diff.rows] == ["op: Relu -> Tanh"]
+    assert [row for row in diff.totals if row[0] != "parameters"] == [("steps", 2, 2, 0), ("macs", 16, 16, 0)]
+
+
+def test_one_module_of_two_models(empty, tmp_path):
+    files = layered(tmp_path / "a.onnx", ["Relu", "Tanh"]), layered(tmp_path / "b.onnx", ["Relu", "Relu"])
+    assert [bool(empty.diff(*files, scope=scope)) for scope in ("layers.0", "layers.1")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("scope", "message"), [(["a", "b", "c"], "at most two scopes"), (["layers.0", "layer.1"], "'layers.1'")]
+)
+def test_modules_that_cannot_be_compared(empty, tmp_path, scope, message):
+    model = layered(tmp_path / "a.onnx", ["Relu", "Tanh"])
+    with pytest.raises(Error, match=message):
+        empty.diff(model, model, scope=scope)
+
+
+def test_the_change_in_time_is_no_row(tmp_path):
+    with connect(tmp_path / "db.duckdb") as db:
+        for name, slow in (("a", 10), ("b", 70)):
+            profile = tmp_path / f"{name}.csv"
+            profile.write_text(
+                f"name,time_us\n/layers.0/MatMul,{slow}\n/layers.0/Relu,5\n/layers.1/MatMul,9\n"
+            )
+            db.ingest(layered(tmp_path / f"{name}.onnx", ["Relu", "Relu"]), profile=profile)
+        diff = db.diff("a", "b")
+        assert not diff
+        assert list(diff.totals)[-1] == ("time_us", 24, 84, 60)
+        assert next(iter(diff.times)) == ("MatMul", "/layers.0/MatMul", "/layers.0/MatMul", 10, 70, 60)
+        assert list(db.diff("b", "b", scope=["layers.0", "layers.1"]).totals)[-1] == ("time_us", 75, 9, -66)
+    assert "+60.0 µs (+600.0%)" in run("diff", "a", "b", "--exit-code", "--db", tmp_path / "db.duckdb").stdout
+
+
+def test_each_row_has_the_ids_of_its_nodes(examples):
+    diff = examples.diff("unet-openvino", "unet-openvino-int8")
+    names = dict(examples.sql("SELECT node_id, name FROM node"))
+    assert [(names.get(old), names.get(new)) for old, new in diff.node_ids] == [row[2:4] for row in diff.rows]

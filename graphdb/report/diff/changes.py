@@ -24,36 +24,63 @@ class Change(NamedTuple):
     after: str | None
     what: list[str]
     detail: str
+    old: Item | None = None
+    new: Item | None = None
+    host: Item | None = None  # what a removed op was fused into
 
 
-def rows_of(
+class Changes(NamedTuple):
+    sides: tuple[Sequence[Item], Sequence[Item]]
+    partner: dict[Item, Item]  # of each item that has one, both ways
+    rows: list[Change]  # in the order of the second side, with what was removed standing where it stood
+
+
+def changes_of(
     before: Sequence[Item], after: Sequence[Item], pairs: Mapping[Item, Item], same_format: bool
-) -> list[Change]:
-    """In the order of `after`, with what was removed standing where it stood."""
+) -> Changes:
     partner = dict(pairs)
     _pair_replacements(before, after, partner)
     comparison = _Comparison(partner, same_format, any(map(_is_dynamic_input, (*before, *after))))
     removed_behind: dict[Item | None, list[Change]] = defaultdict(list)
+    compiled_from = {name: item for item in after for name in item.node.attrs.get("origins", ())}
     last = None
     for item in before:
         if item in partner:
             last = partner[item]
         elif item.listed:
+            detail = _summary(item)
+            if host := _fused_into(item, partner, compiled_from):
+                detail += f"; fused into {_name(host)}"
             removed_behind[last].append(
-                Change("removed", item.node.kind, item.node.name, None, [], _summary(item))
+                Change("removed", item.node.kind, item.node.name, None, [], detail, item, None, host)
             )
     rows = removed_behind[None]
     for item in after:
         node = item.node
         if item not in partner:
             if item.listed:
-                rows.append(Change("added", node.kind, None, node.name, [], _summary(item)))
+                rows.append(Change("added", node.kind, None, node.name, [], _summary(item), None, item))
         elif differences := list(comparison.between(partner[item], item)):
             what = list(dict.fromkeys(difference.what for difference in differences))
             detail = "; ".join(difference.detail for difference in differences)
-            rows.append(Change("changed", node.kind, partner[item].node.name, node.name, what, detail))
+            old = partner[item]
+            rows.append(Change("changed", node.kind, old.node.name, node.name, what, detail, old, item))
         rows += removed_behind.get(item, ())
-    return rows
+    return Changes((before, after), partner, rows)
+
+
+def _fused_into(item: Item, partner: Mapping[Item, Item], compiled_from: Mapping[str, Item]) -> Item | None:
+    """The op of the other side that does the work of a removed one, where that side says so."""
+    if item.node.family == "Activation" and item.links:
+        source = item.links[0].source
+        if source not in partner and source.links:  # a bias or a norm, which went into the same op
+            source = source.links[0].source
+        host = partner.get(source)
+        if host and host.node.attrs.get("activation") == item.node.kind != source.node.attrs.get(
+            "activation"
+        ):
+            return host
+    return compiled_from.get(item.node.name or "")
 
 
 def _pair_replacements(before: Sequence[Item], after: Sequence[Item], partner: dict[Item, Item]) -> None:
@@ -80,8 +107,10 @@ def _pair_replacements(before: Sequence[Item], after: Sequence[Item], partner: d
 
 
 def _summary(item: Item) -> str:
-    shape = item.facts.get("shape")
-    result = item.facts.get("dtype", "") + ("" if shape is None else format_shape(shape))
+    tensor = next((tensor for tensor in item.node.results if tensor.port == 0), None)
+    result = ""
+    if tensor and tensor.role != "workspace":
+        result = (tensor.dtype or "") + ("" if tensor.shape is None else format_shape(tensor.shape))
     return f"{item.node.op or ''} {result}".strip()
 
 

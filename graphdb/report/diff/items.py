@@ -12,7 +12,7 @@ from graphdb.schema.kinds import COMMUTATIVE_KINDS
 
 # The shared attributes that tell what an op computes, and those among them that only one format can compare.
 _SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset", "layout", "origins", "cause")]
-_OF_ONE_FORMAT = ("target",)
+_OF_ONE_FORMAT = ("target", "domain")
 
 ANY_SLOT = "operand"
 
@@ -64,7 +64,9 @@ def items_of(nodes: Sequence[Node], *, same_format: bool, find_op: FindOp | None
     for node in nodes:
         is_boundary = node.family == "Boundary"
         folded = node.family == "Plumbing" or (node.family == "Stored" and (node in read or not node.results))
-        if not folded and (same_format or is_boundary or node.step is not None):
+        # A compiler may let ops write side by side, so that their Concat is implied and takes no step.
+        computes = node.step is not None or (node.kind == "Concat" and node.op is None)
+        if not folded and (same_format or is_boundary or computes):
             facts = _facts(node, same_format)
             items[node] = Item(
                 node,

@@ -10,7 +10,7 @@ from graphdb.report.graph import Node
 # Ops of these families and kinds leave the axes in the order in which they get them.
 _KEEP_AXES = {
     *("Elementwise", "Activation", "Norm", "Pool", "Reduction", "Conversion", "Quantization", "Resampling"),
-    *("Concat", "Split", "Slice", "Pad", "Copy", "Identity", "Dropout"),
+    *("Concat", "Split", "Slice", "Pad", "Copy", "Identity", "Dropout", "Input"),
 }
 
 
@@ -19,7 +19,7 @@ def result_layouts(nodes: Sequence[Node]) -> dict[Node, str]:
     neighbours = defaultdict(list)
     for node in nodes:
         for use in node.uses:
-            if use.tensor and use.tensor.role == "activation":
+            if use.tensor and use.tensor.role in ("activation", "input"):
                 neighbours[node].append(use.source)
                 neighbours[use.source].append(node)
     layouts = {node: node.attrs["layout"].rpartition("->")[2] for node in nodes if "layout" in node.attrs}

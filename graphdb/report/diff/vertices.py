@@ -44,7 +44,7 @@ def prepare(before: Sequence[Item], after: Sequence[Item]) -> tuple[list[Vertex]
             kind = numbers[item.kind]
             # A label that the other side lacks could only keep a changed node from its match.
             vertices[item] = Vertex(item, kind, label if theirs[label] else kind, mine[label] > theirs[label])
-        order = _in_order(items)
+        order = in_order(items)
         _join(order, vertices, numbers)
         sides.append([vertices[item] for item in order if item in vertices])
         _take_fingerprints(sides[-1])
@@ -56,7 +56,7 @@ def _label(item: Item) -> Hashable:
     return item.kind, item.op, str(item.facts), str(sorted(item.settings.items())), *stored
 
 
-def _in_order(items: Sequence[Item]) -> list[Item]:
+def in_order(items: Sequence[Item]) -> list[Item]:
     """Each after its sources. Those in or behind a cycle come last."""
     waiting = {item: len(item.links) for item in items}
     readers = defaultdict(list)

@@ -11,7 +11,7 @@ from graphdb.analysis.objects import Analysis, Likeness, Op, ScopeNames, Tensor
 from graphdb.ir import MAX_DEPTH, ScopePath
 from graphdb.schema.kinds import COMMUTATIVE_KINDS
 
-_LAST_NUMBER = re.compile(r"[0-9]++(?=[^0-9]*+$)")
+_LAST_NUMBER = re.compile(r"(?<![0-9])[0-9]++(?=[^0-9]*+$)")
 
 
 class _Operand(NamedTuple):

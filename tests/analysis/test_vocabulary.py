@@ -12,7 +12,7 @@ from graphdb.schema.tables import TABLES
 from tests.paths import ROOT
 
 DIALECTS = built_in_names()
-STATED_BY_READERS = {"MoE", "ReduceWindow", "Reduce", "BitCount", "Map", "DeviceId", "CollectivePermute"}
+STATED_BY_READERS = {"SavedTensor"}
 
 
 def look_up(dialect, op, domain=None):
@@ -88,7 +88,7 @@ def test_a_dialect_describes_only_ops_that_have_a_kind(dialect):
 
 def test_every_kind_can_occur():
     used = {op.kind for dialect in DIALECTS for op in dialect_named(dialect).ops.values()}
-    assert set(FAMILY_OF) - used - set(GRADIENT_KINDS.values()) <= {"SavedTensor", *STATED_BY_READERS}
+    assert set(FAMILY_OF) - used - set(GRADIENT_KINDS.values()) == STATED_BY_READERS
 
 
 def test_an_op_of_a_foreign_domain_is_unknown_whatever_its_name():

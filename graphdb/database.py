@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from graphdb.errors import Error, IncompleteError
 from graphdb.store.result import Result
@@ -312,17 +312,30 @@ class Database:
         depth: int | None = None,
         dims: Dims = None,
         shapes: Shapes = None,
+        opened: Iterable[str] = (),
+        closed: Iterable[str] = (),
+        focus: tuple[Iterable[int], Iterable[int]] | None = None,
+        reveal: Iterable[int] = (),
     ) -> Picture:
-        """What `draw` would show, as frames, boxes and arrows with the ids of their nodes and tensors."""
+        """What `draw` would show, as frames, boxes and arrows with the ids of their nodes and tensors.
+
+        `opened` and `closed` are keys of its boxes and frames. `focus` is the ids of nodes and of tensors,
+        to draw as a match. `reveal` is the ids of nodes that must have boxes of their own.
+        """
         from graphdb.report.draw import View, picture_of
 
+        view = View(match, params, scope, depth, _many(opened), _many(closed), focus, reveal)
         with self._subjects([model], dims, shapes) as [subject]:
-            return picture_of(subject, View(match, params, scope, depth))
+            return picture_of(subject, view, for_layout=depth is None)
 
+    @overload
+    def draw(self, model: StrPath, to: None = None, **options: Any) -> Picture: ...
+    @overload
+    def draw(self, model: StrPath, to: StrPath, **options: Any) -> list[str]: ...
     def draw(
         self,
         model: StrPath,
-        to: StrPath,
+        to: StrPath | None = None,
         *,
         match: str | None = None,
         params: Mapping[str, Any] | None = None,
@@ -330,12 +343,16 @@ class Database:
         depth: int | None = None,
         dims: Dims = None,
         shapes: Shapes = None,
-    ) -> list[str]:
-        """Draw a model, one scope of it, or what a query matches. Return what the picture leaves out."""
-        from graphdb.report.draw import View, draw
+    ) -> Picture | list[str]:
+        """Draw a model, one scope of it, or what a query matches. Return what the picture leaves out.
 
+        Without `to`, return the picture, which displays itself in a notebook.
+        """
+        from graphdb.report.draw import View, draw, picture_of
+
+        view = View(match, params, scope, depth)
         with self._subjects([model], dims, shapes) as [subject]:
-            return draw(subject, View(match, params, scope, depth), Path(to))
+            return picture_of(subject, view, for_layout=True) if to is None else draw(subject, view, Path(to))
 
     def export(
         self,

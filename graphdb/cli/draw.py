@@ -1,10 +1,5 @@
 """The command that draws a model."""
 
-import os
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -40,21 +35,6 @@ def draw(
     if match is not None and scope is not None:
         raise typer.BadParameter("give --match or --scope, not both")
     params, sizes = options.parameters(param), options.sizes(dim, shape)
-    with connect(db) as database, _font_warnings_dropped():
+    with connect(db) as database:
         omissions = database.draw(model, to, match=match, params=params, scope=scope, depth=depth, **sizes)
     reporting.say_caveats(omissions)
-
-
-@contextmanager
-def _font_warnings_dropped() -> Iterator[None]:
-    """The Fontconfig inside pygraphviz warns of each newer word in the system's font settings, from C."""
-    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as stderr:
-        sys.stderr.flush()
-        os.dup2(held.fileno(), 2)
-        try:
-            yield
-        finally:
-            sys.stderr.flush()
-            os.dup2(stderr.fileno(), 2)
-            held.seek(0)
-            stderr.writelines(line for line in held if not line.startswith(b"Fontconfig warning"))

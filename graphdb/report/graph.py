@@ -39,6 +39,7 @@ class Node:
     family: str
     step: int | None
     attrs: dict[str, Any]
+    number: int = 0  # its place among the model's nodes, which unlike its id outlasts another reading
     nested: bool = False
     results: list[Tensor] = field(default_factory=list, repr=False)
     uses: list[Use] = field(default_factory=list, repr=False)
@@ -52,8 +53,8 @@ def load_nodes(subject: Subject) -> list[Node]:
         FROM node WHERE model_id = $model ORDER BY node_id"""
     )
     nodes = {}
-    for *columns, attrs in rows:
-        columns.append(json.loads(attrs) if attrs else {})
+    for number, (*columns, attrs) in enumerate(rows):
+        columns += json.loads(attrs) if attrs else {}, number
         nodes[columns[0]] = Node(*columns)
     _add_bodies(subject, nodes)
     _add_tensors(subject, nodes)

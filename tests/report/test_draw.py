@@ -115,20 +115,22 @@ def test_refusals(drawn, tmp_path, options, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_large_model_is_folded_or_refused_with_a_way_out(empty, tmp_path):
+def test_a_large_model_is_folded_and_never_refused(empty, tmp_path):
     names = [f"/block.{place // 100}/Relu_{place}" for place in range(1500)]
     scoped = save_onnx(tmp_path / "scoped.onnx", chain(["Relu"] * 1500, names))
     assert empty.draw(scoped, tmp_path / "a.svg")[0].startswith("Folded 15 modules")
     flat = save_onnx(tmp_path / "flat.onnx", chain(["Relu"] * 1500))
-    with pytest.raises(graphdb.Error, match=r"1,502 boxes .* too large") as refusal:
-        empty.draw(flat, tmp_path / "b.svg")
-    assert empty.draw(flat, tmp_path / "b.svg", match=re.search('"(.*)"', str(refusal.value))[1]) == []
+    advice = empty.draw(flat, tmp_path / "b.svg")[-1]
+    assert empty.draw(flat, tmp_path / "b.svg", match=re.search('"(.*)"', advice)[1]) == []
+    assert "1,502 boxes and 1,501 arrows are too many" in empty.draw(flat, tmp_path / "b.svg", depth=1)[-1]
+    assert empty.draw(flat, tmp_path / "b.dot") == []
+    assert len(pygraphviz.AGraph(tmp_path / "b.dot")) == 1502
 
 
 def test_arrows_that_would_stall_the_layout_are_left_out_and_counted(empty, tmp_path):
     backward = [("Mul", [f"n{239 - place}", f"n{place}"], f"n{240 - place}") for place in range(119, -1, -1)]
     nodes = [*chain(["Relu"] * 121), *backward]
-    [omission] = empty.draw(save_onnx(tmp_path / "m.onnx", nodes), tmp_path / "m.svg")
+    [omission] = empty.draw(save_onnx(tmp_path / "m.onnx", nodes), tmp_path / "m.svg", depth=1)
     assert re.match(r"Left out: 1\d\d arrows", omission)
 
 

@@ -1,163 +1,156 @@
-"""From the selected nodes to a picture, with the groups below a depth folded into one box each."""
+"""From an outline to a picture: an open part is a frame, and a closed one is a box."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
-from graphdb.display import counted, format_bytes
-from graphdb.report.draw.picture import (
-    FILL_OF_FAMILY,
-    FOLDED_FILL,
-    PLAIN_FILL,
-    Arrow,
-    Box,
-    Frame,
-    Look,
-    Picture,
-)
-from graphdb.report.draw.selection import Group, Place, Selection
+from graphdb.report.draw import captions
+from graphdb.report.draw.copies import twins_in
+from graphdb.report.draw.outlines import Outline, Summary
+from graphdb.report.draw.parts import Item, Part, nodes_of
+from graphdb.report.draw.picture import Arrow, Box, Frame, Look, Picture
+from graphdb.report.draw.selection import Selection
 from graphdb.report.graph import Node, Tensor
-from graphdb.report.labels import format_shape, shortened
-
-_READABLE = 120  # boxes
-_TOO_COARSE, _TOLERABLE = 12, 400
-_NAME_WIDTH = 32
-_KINDS_NAMED = 3
+from graphdb.report.labels import shortened
 
 
-def levels_of(selection: Selection) -> int:
-    """The least depth at which nothing is folded."""
-    return max(map(len, selection.places.values()), default=0) + 1
+class Opening(NamedTuple):
+    """Which parts are open."""
+
+    usually: Callable[[Part, int], bool]  # given a part and its level, from 1
+    opened: Collection[str]
+    closed: Collection[str]
+    revealed: set[Node]
+
+    def shows(self, part: Part, level: int) -> bool:
+        if part.key in self.closed:
+            return False
+        return part.key in self.opened or self.usually(part, level) or self._reveals([part])
+
+    def unrolls(self, part: Part) -> bool:
+        if part.kind != "copies" or part.unroll_key in self.closed or part.key in self.closed:
+            return False
+        return part.unroll_key in self.opened or self._reveals(part.children[1:])
+
+    def _reveals(self, items: Sequence[Item]) -> bool:
+        return bool(self.revealed) and any(not self.revealed.isdisjoint(nodes_of(item)) for item in items)
 
 
-def readable_depth(selection: Selection) -> int:
-    """The greatest depth that gives few enough boxes to read, unless that shows next to nothing."""
-    depth, boxes = 1, len(_members(selection, 1))
-    while depth < levels_of(selection):
-        boxes, coarser = len(_members(selection, depth + 1)), boxes
-        if boxes > max(coarser, _TOLERABLE if coarser < _TOO_COARSE else _READABLE):
-            break
-        depth += 1
-    return depth
+class Folding:
+    """One walk down an outline."""
+
+    def __init__(self, selection: Selection, outline: Outline, opening: Opening, title: str) -> None:
+        self._selection, self._outline, self._opening = selection, outline, opening
+        self._whole = Frame(0, shortened(title, 100))
+        self._frames = 1
+        self._boxes: list[tuple[Frame, Item, list[Part]]] = []  # each with the unframed parts around it
+        self.rolled: list[Part] = []  # the copies that are drawn once, outer ones first
+        self.folded: list[Part] = []
+        waiting = [(item, self._whole, list[Part](), 1) for item in reversed(outline.children(outline.whole))]
+        while waiting:
+            item, frame, unframed, level = waiting.pop()
+            children, frame, unframed = self._place(item, frame, unframed, level)
+            waiting += ((child, frame, unframed, level + 1) for child in reversed(children))
+
+    @property
+    def boxes(self) -> int:
+        return len(self._boxes)
+
+    def _place(
+        self, item: Item, frame: Frame, unframed: list[Part], level: int
+    ) -> tuple[Sequence[Item], Frame, list[Part]]:
+        """Give an item its box or its frame, and return its children with where they go."""
+        if isinstance(item, Node):
+            self._boxes.append((frame, item, unframed))
+            return (), frame, []
+        unframed = [*unframed, item]
+        if self._opening.unrolls(item):
+            title = captions.frame_title(unframed, unrolled=True)
+            return self._outline.each_copy(item), self._frame(frame, title, item.unroll_key), []
+        if len(item.nodes) > 1 and not self._opening.shows(item, level):
+            self._boxes.append((frame, item, unframed))
+            self.folded.append(item)
+            return (), frame, []
+        children = self._outline.children(item)
+        if item.kind in ("scope", "owner") and len(children) == 1:  # its frame would only repeat a name
+            return children, frame, unframed
+        inner = self._frame(frame, captions.frame_title(unframed), item.key)
+        if item.kind == "copies":
+            inner.copies, inner.unroll_key = len(item.children), item.unroll_key
+            self.rolled.append(item)
+        return children, inner, []
+
+    def _frame(self, outer: Frame, title: str, key: str) -> Frame:
+        outer.frames.append(Frame(self._frames, title, key=key))
+        self._frames += 1
+        return outer.frames[-1]
+
+    def picture(self) -> Picture:
+        """Call it once."""
+        box_of = {node: number for number, (_, item, _) in enumerate(self._boxes) for node in nodes_of(item)}
+        twin_of: dict[Node, Node] = {}
+        copy_of: dict[Node, dict[Part, int]] = defaultdict(dict)
+        for copies in reversed(self.rolled):
+            for twins in twins_in(copies):
+                twin_of |= {node: twin_of.get(twin, twin) for node, twin in twins.items()}
+            for number, copy in enumerate(copies.children):
+                for node in nodes_of(copy):
+                    copy_of[node][copies] = number
+        box_of |= {node: box_of[twin] for node, twin in twin_of.items()}
+        members: list[list[Node]] = [[] for _ in self._boxes]
+        for node, number in box_of.items():
+            members[number].append(node)
+        for number, (frame, item, unframed) in enumerate(self._boxes):
+            frame.boxes.append(self._box(number, item, unframed, members[number]))
+        return Picture(self._whole, self._arrows(box_of, twin_of, copy_of), self.boxes, [])
+
+    def _box(self, number: int, item: Item, unframed: list[Part], nodes: list[Node]) -> Box:
+        by_name = isinstance(self._outline, Summary)
+        look: Look
+        if isinstance(item, Node):
+            look, key = "outside" if item in self._selection.outside else "op", None
+            caption = captions.of_op(item, unframed, by_name=by_name)
+        else:
+            look, key = "folded", item.key
+            caption = captions.of_part(unframed, by_name=by_name)
+        return Box(number, *caption, look, self._is_matched(nodes), [node.id for node in nodes], key)
+
+    def _is_matched(self, nodes: list[Node]) -> bool:
+        """The producer of a matched tensor is marked too, since a tensor that nothing reads has no arrow."""
+        matches = self._selection.matches
+        return any(matches) and any(
+            node.id in matches.nodes or any(tensor.id in matches.tensors for tensor in node.results)
+            for node in nodes
+        )
+
+    def _arrows(
+        self, box_of: dict[Node, int], twin_of: dict[Node, Node], copy_of: dict[Node, dict[Part, int]]
+    ) -> list[Arrow]:
+        matches = self._selection.matches
+        unlinked = self._outline.fixed if any(part.kind == "side" for part in self.folded) else ()
+        carried: dict[tuple[int, int], dict[int, Tensor]] = defaultdict(dict)
+        named: dict[tuple[int, int], dict[tuple[Node, int], Tensor]] = defaultdict(dict)  # less their twins
+        highlighted = set()
+        for node, head in box_of.items():
+            inside = {body[0].graph_id for body in node.bodies if body}
+            for source, tensor, port, _, _ in node.uses if node not in unlinked else ():
+                tail = box_of.get(source, head)
+                read_inside = inside and port is None and source.graph_id not in inside
+                if tail == head or not tensor or read_inside or source in unlinked:
+                    continue
+                if _are_in_different_copies(copy_of.get(source), copy_of.get(node)):
+                    continue
+                carried[tail, head][tensor.id] = tensor
+                named[tail, head].setdefault((twin_of.get(source, source), tensor.port), tensor)
+                if tensor.id in matches.tensors or (source.id in matches.nodes and node.id in matches.nodes):
+                    highlighted.add((tail, head))
+        return [
+            Arrow(*ends, captions.of_tensors(list(named[ends].values())), ends in highlighted, list(tensors))
+            for ends, tensors in carried.items()
+        ]
 
 
-def fold(selection: Selection, depth: int, title: str) -> Picture:
-    """The picture in which each group at level `depth`, from 1, is one box."""
-    members = list(_members(selection, depth).values())
-    places = [selection.places[nodes[0]][: depth if len(nodes) > 1 else None] for nodes in members]
-    # A folded group is a box and no frame, and a scope around one box would only repeat its name.
-    arounds = [place[:-1] if len(nodes) > 1 else place for nodes, place in zip(members, places, strict=True)]
-    boxes_in = Counter(around[:level] for around in arounds for level in range(1, len(around) + 1))
-    frames: dict[Place, Frame] = {(): Frame(0, shortened(title, 100))}
-    for number, (nodes, place, around) in enumerate(zip(members, places, arounds, strict=True)):
-        while around and boxes_in[around] == 1 and around[-1].table == "scope":
-            around = around[:-1]
-        box = _node_box if len(nodes) == 1 else _folded_box
-        _frame(frames, around, boxes_in).boxes.append(box(number, nodes, place[len(around) :], selection))
-    omissions = []
-    if folded := sum(len(nodes) > 1 for nodes in members):
-        advice = f"Look inside with --depth {depth + 1} or --scope."
-        omissions.append(f"Folded {counted(folded, 'module')} at depth {depth}. {advice}")
-    return Picture(frames[()], _arrows(selection, members), len(members), omissions)
-
-
-def _members(selection: Selection, depth: int) -> dict[Hashable, list[Node]]:
-    members: dict[Hashable, list[Node]] = defaultdict(list)
-    for node, place in selection.places.items():
-        members[place[:depth] if len(place) >= depth else node].append(node)
-    return members
-
-
-def _frame(frames: dict[Place, Frame], place: Place, boxes_in: Counter[Place]) -> Frame:
-    """A scope that holds nothing but another group shares its frame."""
-    outer: Place = ()
-    for level in range(1, len(place) + 1):
-        inner = place[:level]
-        if (
-            level == len(place)
-            or inner[-1].table == "graph"
-            or boxes_in[inner] > boxes_in[place[: level + 1]]
-        ):
-            if inner not in frames:
-                frames[inner] = Frame(len(frames), _title(inner[len(outer) :]))
-                frames[outer].frames.append(frames[inner])
-            outer = inner
-    return frames[outer]
-
-
-def _title(groups: Place) -> str:
-    name, module = shortened(_path(groups), _NAME_WIDTH), groups[-1].module
-    return f"{name} ({shortened(module, _NAME_WIDTH)})" if module and module not in name else name
-
-
-def _path(groups: tuple[Group, ...]) -> str:
-    if len(groups) == 1 and groups[0].name.isdigit() and groups[0].path:  # a bare index says too little
-        return "/".join(groups[0].path.split("/")[-2:])
-    return "/".join(group.name for group in groups)
-
-
-def _node_box(number: int, nodes: list[Node], unframed: Place, selection: Selection) -> Box:
-    [node] = nodes
-    look: Look = "outside" if node in selection.outside else "op"
-    title = node.op if node.kind == "Other" and node.op else node.kind
-    name = node.name if node.name and not node.name.isdigit() else _path(unframed)
-    lines = [shortened(line, _NAME_WIDTH) for line in (name, _window(node)) if line and line != title]
-    fill = FILL_OF_FAMILY.get(node.family, PLAIN_FILL)
-    return Box(
-        number, shortened(title, _NAME_WIDTH), lines, fill, look, _is_matched(node, selection), [node.id]
-    )
-
-
-def _is_matched(node: Node, selection: Selection) -> bool:
-    """The producer of a matched tensor is marked too, since a tensor that nothing reads has no arrow."""
-    matches = selection.matches
-    return node.id in matches.nodes or any(tensor.id in matches.tensors for tensor in node.results)
-
-
-def _window(node: Node) -> str:
-    kernel, stride, groups = (node.attrs.get(key) for key in ("kernel", "stride", "groups"))
-    parts = ["x".join(map(str, kernel))] if kernel else []
-    if stride and set(stride) != {1}:
-        parts.append(f"stride {stride[0] if len(set(stride)) == 1 else 'x'.join(map(str, stride))}")
-    if groups and groups > 1:
-        parts.append(f"{groups} groups")
-    return ", ".join(parts)
-
-
-def _folded_box(number: int, nodes: list[Node], unframed: Place, selection: Selection) -> Box:
-    kinds = Counter(node.kind for node in nodes if node.step is not None)
-    common = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(_KINDS_NAMED))
-    lines = [counted(kinds.total(), "op"), common + ", …"] if len(kinds) > _KINDS_NAMED else [common]
-    highlighted = any(_is_matched(node, selection) for node in nodes)
-    return Box(
-        number, _title(unframed), lines, FOLDED_FILL, "folded", highlighted, [node.id for node in nodes]
-    )
-
-
-def _arrows(selection: Selection, members: list[list[Node]]) -> list[Arrow]:
-    box_of = {node: number for number, nodes in enumerate(members) for node in nodes}
-    matches = selection.matches
-    carried: dict[tuple[int, int], dict[int, Tensor]] = defaultdict(dict)
-    highlighted = set()
-    for node, head in box_of.items():
-        inside = {body[0].graph_id for body in node.bodies if body}
-        for source, tensor, port, *_ in node.uses:
-            tail = box_of.get(source, head)
-            read_inside = inside and port is None and source.graph_id not in inside
-            if tail == head or not tensor or read_inside:
-                continue
-            carried[tail, head][tensor.id] = tensor
-            if tensor.id in matches.tensors or {source.id, node.id} <= matches.nodes:
-                highlighted.add((tail, head))
-    return [
-        Arrow(*ends, _label(list(tensors.values())), ends in highlighted, list(tensors))
-        for ends, tensors in carried.items()
-    ]
-
-
-def _label(tensors: list[Tensor]) -> str:
-    if len(tensors) > 1:
-        return counted(len(tensors), "tensor")
-    [tensor] = tensors
-    if tensor.shape is None:
-        return "" if tensor.bytes is None else format_bytes(tensor.bytes)
-    return shortened(format_shape(tensor.shape, tensor.dims), 40)
+def _are_in_different_copies(one: dict[Part, int] | None, other: dict[Part, int] | None) -> bool:
+    if not one or not other or one == other:
+        return False
+    return any(other.get(copies, number) != number for copies, number in one.items())

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from textwrap import wrap
 
 from graphdb.report.draw.picture import FAINT_INK, FRAME, FRAME_FILL, HIGHLIGHT, INK, Box, Frame, Picture
 
@@ -13,14 +14,21 @@ _DOT_LOOKS = {
     "folded": "style=filled, shape=box3d",
     "outside": 'style="filled,rounded,dashed"',
 }
+_DOT_FRAME = f'fontsize=10, fontcolor="{FAINT_INK}", color="{FRAME}", fillcolor="{FRAME_FILL}", penwidth=1'
+_DOT_COPIES = 'fontsize=13, fontcolor="#27497a", color="#5b7fb5", fillcolor="#f1f5fb", penwidth=1.8'
+_NOTE_WIDTH = 100
 _MERMAID_BRACKETS = {"op": "({})", "folded": "[[{}]]", "outside": "({})"}
-_MERMAID_SYNTAX = re.compile(r"[^\w .,/\[\]…?-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=\d)\.(?= )")
+_MERMAID_SYNTAX = re.compile(
+    r"[^\w .,/\[\]…?\N{MULTIPLICATION SIGN}\N{EN DASH}-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=\d)\.(?= )"
+)
 
 
-def as_dot(picture: Picture) -> str:
+def as_dot(picture: Picture, *, with_omissions: bool = False) -> str:
+    notes = [line for text in picture.omissions for line in wrap(text, _NOTE_WIDTH)] if with_omissions else []
+    title = _html(picture.whole.title) + _small(notes)
     lines = [
         "digraph model {",
-        f'graph [label=<{_html(picture.whole.title)}>, labelloc=t, fontname="{_FONT}", fontsize=12,',
+        f'graph [label=<{title}>, labelloc=t, fontname="{_FONT}", fontsize=12,',
         "  ranksep=0.22, nodesep=0.25, newrank=true, pad=0.15];",
         f'node [shape=box, fontname="{_FONT}", fontsize=11, fontcolor="{INK}", color="{FAINT_INK}",',
         '  penwidth=0.7, height=0.3, margin="0.12,0.04"];',
@@ -28,9 +36,9 @@ def as_dot(picture: Picture) -> str:
         "  arrowsize=0.6];",
         *_dot_frame(picture.whole),
     ]
-    for tail, head, label, highlighted, _ in picture.arrows:
+    for place, (tail, head, label, highlighted, _) in enumerate(picture.arrows):
         marked = f', color="{HIGHLIGHT}", penwidth=2' if highlighted else ""
-        lines.append(f"n{tail} -> n{head} [label=< {_html(label)}>{marked}];")
+        lines.append(f"n{tail} -> n{head} [id=arrow{place}, label=< {_html(label)}>{marked}];")
     return "\n".join([*lines, "}\n"])
 
 
@@ -38,19 +46,24 @@ def _dot_frame(frame: Frame) -> Iterator[str]:
     yield from map(_dot_box, frame.boxes)
     for inner in frame.frames:
         yield f"subgraph cluster_{inner.number} {{"
+        look = _DOT_COPIES if inner.copies > 1 else _DOT_FRAME
         yield (
-            f'graph [label=<{_html(inner.title)}>, labeljust=l, fontsize=10, fontcolor="{FAINT_INK}", '
-            f'style="filled,rounded", color="{FRAME}", fillcolor="{FRAME_FILL}"];'
+            f"graph [id=frame{inner.number}, label=<{_html(inner.title)}>, labeljust=l, "
+            f'style="filled,rounded", {look}];'
         )
         yield from _dot_frame(inner)
         yield "}"
 
 
 def _dot_box(box: Box) -> str:
-    small = "".join(f'<br/><font point-size="8">{_html(line)}</font>' for line in box.lines)
     marked = f', color="{HIGHLIGHT}", penwidth=2.5' if box.highlighted else ""
-    label, fill = f"<{_html(box.title)}{small}>", box.fill + _PALE * (box.look == "outside")
-    return f'n{box.number} [label={label}, {_DOT_LOOKS[box.look]}, fillcolor="{fill}"{marked}];'
+    label, fill = f"<{_html(box.title)}{_small(box.lines)}>", box.fill + _PALE * (box.look == "outside")
+    look = _DOT_LOOKS[box.look]
+    return f'n{box.number} [id=box{box.number}, label={label}, {look}, fillcolor="{fill}"{marked}];'
+
+
+def _small(lines: list[str]) -> str:
+    return "".join(f'<br/><font point-size="8">{_html(line)}</font>' for line in lines)
 
 
 def _html(text: str) -> str:

@@ -1,7 +1,10 @@
 """A picture as boxes, arrows and frames, before it is written in any one language."""
 
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Literal, NamedTuple
+
+TIME_LIMIT = 30.0  # seconds for a layout
 
 Look = Literal["op", "folded", "outside"]
 
@@ -31,7 +34,8 @@ class Box(NamedTuple):
     fill: str
     look: Look
     highlighted: bool
-    node_ids: list[int]  # one, or all those of a folded module
+    node_ids: list[int]  # those that it shows, and then their twins in other copies
+    key: str | None = None  # opens it, if it is folded
 
 
 class Arrow(NamedTuple):
@@ -46,12 +50,15 @@ class Arrow(NamedTuple):
 
 @dataclass
 class Frame:
-    """A scope or a nested graph. The outermost frame is the picture itself, and is not drawn."""
+    """An open module, nested graph or run. The outermost frame is the picture itself, and is not drawn."""
 
     number: int
     title: str
     boxes: list[Box] = field(default_factory=list)
     frames: "list[Frame]" = field(default_factory=list)
+    key: str | None = None  # closes it
+    copies: int = 1  # how many blocks it stands for
+    unroll_key: str | None = None  # opens it into each of those
 
 
 class Picture(NamedTuple):
@@ -61,3 +68,20 @@ class Picture(NamedTuple):
     arrows: list[Arrow]
     boxes: int  # how many the frames hold
     omissions: list[str]  # what is folded or left out, in words
+
+    def svg(self, timeout: float = TIME_LIMIT, stop: Event | None = None) -> str:
+        """Lay it out, unless that takes over `timeout` seconds or another thread sets `stop`.
+
+        Elements have ids such as box3, frame1 and arrow0, by their numbers or their places in `arrows`.
+        """
+        from graphdb.report.draw.rendering import render
+
+        return render(self, "svg", timeout, stop).decode()
+
+    def _repr_svg_(self) -> str:
+        from graphdb.report.draw.rendering import render
+
+        return render(self, "svg", with_omissions=True).decode()
+
+    def __repr__(self) -> str:
+        return f"<graphdb.Picture of {self.whole.title}>"

@@ -1,23 +1,34 @@
 """Laying a picture out with Graphviz, as SVG or PNG."""
 
+import sys
+import time
 from collections import defaultdict
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
+from importlib.util import find_spec
+from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
+from tempfile import TemporaryFile
+from threading import Event
 
+from graphdb.display import counted, printable
 from graphdb.errors import Error, missing_extra
 from graphdb.report.draw.languages import as_dot
-from graphdb.report.draw.picture import Picture
+from graphdb.report.draw.picture import TIME_LIMIT, Picture
 
-_MOST_BOXES = 1200
+_MOST_BOXES, _MOST_ARROWS = 1200, 2400
 LONG_ARROW = 20  # rows
 # Graphviz puts a hidden node wherever an arrow crosses a row, and its time grows steeply with their number.
 _MOST_CROSSINGS, _MANY_CROSSINGS = 12_000, 1500
-_LONGEST_SIDE, _MOST_PIXELS = 30_000, 60e6
-_DPI = 96
+_LAYOUT_SCRIPT = Path(__file__).with_name("layout_process.py")
+_POLL = 0.05  # seconds
 
 
 def is_too_large(picture: Picture) -> bool:
     """Whether Graphviz would take minutes, for a picture that nobody could read."""
-    return picture.boxes > _MOST_BOXES or sum(_crossings(picture)) > _MOST_CROSSINGS
+    if picture.boxes > _MOST_BOXES or len(picture.arrows) > _MOST_ARROWS:
+        return True
+    return sum(_crossings(picture)) > _MOST_CROSSINGS
 
 
 def without_long_arrows(picture: Picture) -> Picture:
@@ -26,24 +37,44 @@ def without_long_arrows(picture: Picture) -> Picture:
     return picture._replace(arrows=[arrow for arrow, rows in spans if rows <= LONG_ARROW])
 
 
-def render(picture: Picture, file_format: str) -> bytes:
-    try:
-        import pygraphviz
-    except ImportError:
-        raise missing_extra("viz", f"Drawing to .{file_format}") from None
-    graph = pygraphviz.AGraph(string=as_dot(picture))
-    if sum(_crossings(picture)) > _MANY_CROSSINGS:
-        graph.graph_attr.update(nslimit=0.5, mclimit=0.2)
-    try:
-        graph.layout("dot")
-        if file_format == "png":
-            width, height = (float(size) / 72 + 1 for size in graph.graph_attr["bb"].split(",")[2:])
-            graph.graph_attr["dpi"] = min(
-                _DPI, _LONGEST_SIDE / max(width, height), (_MOST_PIXELS / width / height) ** 0.5
-            )
-        return bytes(graph.draw(format=file_format))
-    except ValueError as error:
-        raise Error(f"Graphviz could not lay the picture out: {error} Try another --depth.") from error
+def render(
+    picture: Picture,
+    file_format: str,
+    timeout: float = TIME_LIMIT,
+    stop: Event | None = None,
+    *,
+    with_omissions: bool = False,
+) -> bytes:
+    """Graphviz cannot be interrupted, so it runs in a process that can be killed."""
+    if find_spec("pygraphviz") is None:
+        raise missing_extra("viz", f"Drawing to .{file_format}")
+    effort = "hasty" if sum(_crossings(picture)) > _MANY_CROSSINGS else "thorough"
+    command = [sys.executable, "-P", str(_LAYOUT_SCRIPT), file_format, effort, str(timeout)]
+    deadline = time.monotonic() + timeout
+    with TemporaryFile() as source:
+        source.write(as_dot(picture, with_omissions=with_omissions).encode())
+        source.seek(0)
+        process = Popen(command, stdin=source, stdout=PIPE, stderr=PIPE)
+    with process:
+        try:
+            while time.monotonic() < deadline:
+                if stop and stop.is_set():
+                    raise Error("The layout was stopped.")
+                with suppress(TimeoutExpired):
+                    return _outcome(process, *process.communicate(timeout=_POLL))
+        finally:
+            process.kill()
+    raise Error(
+        f"Laying out {picture.boxes:,} boxes and {counted(len(picture.arrows), 'arrow')} took over "
+        f"{timeout:g} s. Fold more of the picture, or draw one module or a match."
+    )
+
+
+def _outcome(process: Popen[bytes], content: bytes, complaints: bytes) -> bytes:
+    if process.returncode:
+        cause = complaints.decode(errors="replace").strip().rpartition("\n")[2] or "it crashed"
+        raise Error(f"Graphviz could not lay the picture out: {printable(cause)}. Fold more of the picture.")
+    return content
 
 
 def _crossings(picture: Picture) -> list[int]:

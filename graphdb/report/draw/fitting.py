@@ -1,0 +1,121 @@
+"""Choosing how far to fold a picture, and saying what that leaves out."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from graphdb.display import counted, printable
+from graphdb.report.draw.captions import span_of
+from graphdb.report.draw.folding import Folding, Opening
+from graphdb.report.draw.loaded import Loaded
+from graphdb.report.draw.outlines import Outline, Summary
+from graphdb.report.draw.parts import Part
+from graphdb.report.draw.picture import Picture
+from graphdb.report.draw.rendering import LONG_ARROW, is_too_large, without_long_arrows
+from graphdb.report.draw.selection import Selection
+from graphdb.report.graph import Node
+
+# The most boxes that are drawn unfolded: always, if nothing repeats, and of a match on a screen.
+_FEW, _READABLE, _TOLERABLE = 60, 120, 300
+_COPIES_NAMED = 4
+
+
+class Sheet(NamedTuple):
+    """What is to be drawn."""
+
+    model: Loaded
+    selection: Selection
+    title: str
+    opened: set[str]
+    closed: set[str]
+    revealed: set[Node]
+    file_format: str | None  # None for a picture that goes to no file, and whose advice names no options
+
+
+def fitted(sheet: Sheet, depth: int | None, *, for_layout: bool) -> Picture:
+    summary = None if depth else _summary_if_needed(sheet)
+    picture = _summarized(sheet, summary) if summary else _by_depth(sheet, depth)
+    if not for_layout or not is_too_large(picture):
+        return picture
+    if not summary and is_too_large(without_long_arrows(picture)):
+        size = f"{picture.boxes:,} boxes and {counted(len(picture.arrows), 'arrow')}"
+        picture = _summarized(sheet, _summary(sheet))
+        picture.omissions.append(f"Folded further, since {size} are too many to lay out.{_all_in_dot(sheet)}")
+    lighter = without_long_arrows(picture) if is_too_large(picture) else picture
+    if dropped := len(picture.arrows) - len(lighter.arrows):
+        arrows = f"{counted(dropped, 'arrow')} that would pass over {LONG_ARROW} rows"
+        lighter.omissions.append(f"Left out: {arrows}.{_all_in_dot(sheet)}")
+    return lighter
+
+
+def _all_in_dot(sheet: Sheet) -> str:
+    return " A .dot file has all." if sheet.file_format else ""
+
+
+def _summary_if_needed(sheet: Sheet) -> Summary | None:
+    places = sheet.selection.places
+    if any(sheet.selection.matches):  # they are what the user asked to see, so they fold only if they must
+        return None if sheet.file_format or len(places) <= _TOLERABLE else _summary(sheet)
+    if len(places) <= _FEW or (sheet.file_format == "dot" and not any(places.values())):
+        return None
+    summary = _summary(sheet)
+    return summary if len(places) > _READABLE or summary.shows_copies else None
+
+
+def _summary(sheet: Sheet) -> Summary:
+    if sheet.selection is sheet.model.everything:
+        return sheet.model.summary
+    return Summary(sheet.selection, None if any(sheet.selection.matches) else sheet.model.side_work)
+
+
+def _by_depth(sheet: Sheet, depth: int | None) -> Picture:
+    opening = Opening(lambda _, level: not depth or level < depth, sheet.opened, sheet.closed, sheet.revealed)
+    folding = Folding(sheet.selection, Outline(sheet.selection.places), opening, sheet.title)
+    picture = folding.picture()
+    if folding.folded:
+        where = f" at depth {depth}" if depth else ""
+        advice = f" Look inside with --depth {depth + 1} or --scope." if depth and sheet.file_format else ""
+        picture.omissions.append(f"Folded {counted(len(folding.folded), 'module')}{where}.{advice}")
+    return picture
+
+
+def _summarized(sheet: Sheet, summary: Summary) -> Picture:
+    usual = summary.usually_open
+    opening = Opening(lambda part, _: part.key in usual, sheet.opened, sheet.closed, sheet.revealed)
+    folding = Folding(sheet.selection, summary, opening, sheet.title)
+    picture = folding.picture()
+    picture.omissions.extend([*_of_copies(folding.rolled), *_of_folds(folding.folded)])
+    if picture.omissions and sheet.file_format:
+        has_modules = any(group.path for place in sheet.selection.places.values() for group in place)
+        ways = "--scope, --depth or --match" if has_modules else '--match "MATCH (n:Op) WHERE n.step < 100"'
+        picture.omissions[-1] += f" Look inside with {ways}."
+    return picture
+
+
+def _of_copies(rolled: list[Part]) -> list[str]:
+    lines = []
+    for copies in rolled[:_COPIES_NAMED]:
+        blocks = counted(len(copies.children), "module" if copies.children[0].kind == "scope" else "block")
+        lines.append(f"Folded {blocks} that are copies, {printable(span_of(copies))}, into the first.")
+    if len(rolled) > _COPIES_NAMED:
+        lines.append(f"Folded {counted(len(rolled) - _COPIES_NAMED, 'more set')} of copies likewise.")
+    return lines
+
+
+def _of_folds(folded: list[Part]) -> list[str]:
+    lines = [
+        f"Folded away {counted(len(part.nodes), 'op')} on shapes, masks and constants. "
+        "Only the arrows of masks are drawn."
+        for part in folded
+        if part.kind == "side"
+    ]
+    kinds = Counter(part.kind for part in folded)
+    counts = [
+        (kinds["scope"], "module", ""),
+        (kinds["copies"], "set", " of copies"),
+        (kinds["graph"] + kinds["owner"], "nested graph", ""),
+        (kinds["run"] + kinds["glue"] + kinds["copy"], "run", " of steps"),
+        (kinds["ends"], "group", " of inputs or outputs"),
+    ]
+    if named := [counted(count, noun) + rest for count, noun, rest in counts if count]:
+        lines.append(f"Folded into one box each: {', '.join(named)}.")
+    return lines

@@ -1,0 +1,29 @@
+"""The process in which Graphviz runs: DOT in, a picture out. To start fast, it imports nothing of graphdb."""
+
+import faulthandler
+import sys
+
+_LONGEST_SIDE, _MOST_PIXELS = 30_000, 60e6
+_DPI = 96
+_GRACE = 5  # seconds
+
+
+def main(file_format: str, effort: str, timeout: str) -> None:
+    import pygraphviz
+
+    # If the parent is killed, nothing else ends a layout. This timer works while C code holds the GIL.
+    faulthandler.dump_traceback_later(min(float(timeout), 1e6) + _GRACE, exit=True)
+    graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+    if effort == "hasty":
+        graph.graph_attr.update(nslimit=0.5, mclimit=0.2)
+    if file_format == "png":
+        graph.layout("dot")
+        width, height = (float(size) / 72 + 1 for size in graph.graph_attr["bb"].split(",")[2:])
+        graph.graph_attr["dpi"] = min(
+            _DPI, _LONGEST_SIDE / max(width, height), (_MOST_PIXELS / width / height) ** 0.5
+        )
+    sys.stdout.buffer.write(graph.draw(format=file_format, prog=None if file_format == "png" else "dot"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -57,17 +57,19 @@ FINDINGS = {
         OPENVINO,
         {},
         23,
-        (OPENVINO, "__module.down.0.0/aten::_convolution/Convolution", "Conv", True, True, 884736),
+        (OPENVINO, "__module.down.0.0/aten::_convolution/Convolution", "Conv", True, True, 884736, False),
     ),
     "unsupported-ops": (
         UNET,
         {"supported": ["Conv", "Relu", "MaxPool", "aten.cat.default"]},
         1,
-        (UNET, "aten.conv_transpose2d.input", "ConvTranspose", 4),
+        (UNET, "aten.conv_transpose2d.input", "ConvTranspose", 4, None),
     ),
     "unused-weights": (FLAWED, {}, 1, (FLAWED, "p_spare_weight", [3], 12)),
-    "weight-types": (INT8, {}, 2, (INT8, "float32", 23, 0, 430, 1720)),
+    "weight-types": (INT8, {}, 2, (INT8, "float32", 46, 0, 860, 3440, 1720)),
 }
+# These need dumps of compilers and runtimes, and are in tests/query/test_library.py.
+ELSEWHERE = {"collectives", "copies", "reformats", "undonated"}
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +79,7 @@ def db():
         yield db
 
 
-@pytest.mark.parametrize("name", library_names())
+@pytest.mark.parametrize("name", sorted(set(library_names()) - ELSEWHERE))
 def test_each_finds_what_it_is_for(db, name):
     model, params, count, first = FINDINGS[name]
     rows = list(db.run(name, params, models=model))
@@ -124,7 +126,7 @@ def test_what_a_dump_does_not_tell_of_quantization_is_null(tmp_path):
     )
     with graphdb.connect() as db:
         db.ingest(tmp_path)
-        found = [(name, *floats) for _, name, _, *floats, _ in db.run("unquantized")]
+        found = [(name, *floats) for _, name, _, *floats, _, _ in db.run("unquantized")]
     assert found == [("stem", None, None), ("conv", True, None)]
 
 
@@ -144,7 +146,7 @@ def test_names_that_look_like_numbers_and_lists_with_commas(tmp_path):
     run = commands.graphdb(
         "run", "unsupported-ops", EXAMPLES / f"{UNET}.txt", "--param", supported, "-o", "csv"
     )
-    assert run.stdout.splitlines()[1:] == [f"{UNET},aten.conv_transpose2d.input,ConvTranspose,4"]
+    assert run.stdout.splitlines()[1:] == [f"{UNET},aten.conv_transpose2d.input,ConvTranspose,4,"]
 
 
 def test_healthy_models_have_no_dead_nodes(db):

@@ -37,7 +37,7 @@ def probe_sql(
         lookups,
         f"SELECT DISTINCT {model_id} AS graphdb_model_id WHERE ({test}) AND {among(models, model_id)}",
     )
-    if probe is None or own.from_table is None:
+    if probe is None or own.from_table is None or any(map(_may_lose_rows, frames)):
         return None
     probe["from_table"] = _without_figures(own.from_table)
     probe["where_clause"] = all_of([probe["where_clause"], *_not_on_figures(own.conditions)])
@@ -65,10 +65,20 @@ def _without_figures(table: Tree) -> Tree:
 
 def _not_on_figures(conditions: Sequence[Tree]) -> list[Tree]:
     """A filter on a figure would drop the very rows that the probe looks for."""
+    return [test for test in conditions if not _reads_a_figure(test)]
 
-    def is_on_a_figure(test: Tree) -> bool:
-        return any(
-            node.get("columns") is True or _FIGURES & set(column_path(node)[-1:]) for node in walk(test)
-        )
 
-    return [test for test in conditions if not is_on_a_figure(test)]
+def _reads_a_figure(tree: Tree) -> bool:
+    return any(node.get("columns") is True or _FIGURES & set(column_path(node)[-1:]) for node in walk(tree))
+
+
+def _may_lose_rows(frame: Frame) -> bool:
+    """Whether a probe could still miss rows: it unnests a figure, or keeps rows that join nothing."""
+    asks_for_null = any(node.get("type") == "OPERATOR_IS_NULL" for node in walk(list(frame.conditions)))
+    for node in walk(frame.from_table or []):
+        if node.get("type") == "TABLE_FUNCTION" and _reads_a_figure(node):
+            return True
+        is_anti_join = node.get("join_type") == "ANTI" or (asks_for_null and node.get("join_type") != "INNER")
+        if node.get("type") == "JOIN" and is_anti_join and _reads_a_figure(node.get("condition", {})):
+            return True
+    return False

@@ -57,7 +57,7 @@ def sql_warnings(lookups: Lookups, text: str, values: Values, timeout: float | N
     try:
         query = parse(lookups, text)
         readings = list(search.query(query, EVERYTHING, [], [])) if query else _by_words(text)
-    except RecursionError:
+    except (RecursionError, KeyError):  # a tree that is too large, or of a form that we do not know
         readings = _by_words(text)
     return warnings_for(lookups, readings, timeout)
 
@@ -199,7 +199,7 @@ def _uses(tree: Any, *, in_subquery: bool = False) -> Iterator[Use]:
         return
     if isinstance(tree, dict):
         in_subquery = in_subquery or tree.get("type") == "SELECT_NODE"
-        if tree.get("class") == "STAR" and not in_subquery:
+        if tree.get("class") in ("STAR", "POSITIONAL_REFERENCE") and not in_subquery:
             yield from _through_star(tree, EVERYTHING)
         arguments = operands(tree) if "class" in tree else []
         if arguments and (path := column_path(arguments[0])):
@@ -227,6 +227,7 @@ def _through_star(star: Tree, used: list[Use]) -> list[Use]:
     """What is read of the tables behind a `*` or COLUMNS(), if so much is `used` of it."""
     qualifier = star.get("relation_name", "").lower()
     excluded = {name.lower() for name in star.get("exclude_list", []) if isinstance(name, str)}
+    excluded |= {name["column"].lower() for name in star.get("qualified_exclude_list", [])}
     if pattern := constant(star.get("expr", {})):
         excluded |= {
             column for gaps in GAPS.values() for column in gaps if not _may_match(str(pattern), column)

@@ -140,6 +140,14 @@ def test_a_query(db, text, expected):
         ("SELECT sum(output_bytes) FROM v_op WHERE kind = 'MatMul'", "output_bytes: dynamic"),
         ("PIVOT v_op ON kind USING sum(macs) GROUP BY model", f"macs: {BOTH}"),
         ("PIVOT v_op ON kind IN ('MatMul') USING sum(macs) GROUP BY model", f"macs: {BOTH}"),
+        ("SELECT size FROM tensor, unnest(shape) AS sizes (size)", f"shape: {BOTH}"),
+        (
+            "SELECT 1 FROM model m LEFT JOIN tensor t ON t.model_id = m.model_id AND bytes > 99"
+            " WHERE t.tensor_id IS NULL",
+            f"bytes: {BOTH}",
+        ),
+        ("SELECT n.* EXCLUDE (n.macs) FROM node n", ""),
+        ("SELECT #11 FROM node", f"macs: {BOTH}"),
         ("SUMMARIZE node", f"macs: {BOTH}"),
         ("DESCRIBE node", ""),
         ("EXPLAIN SELECT macs FROM node", ""),

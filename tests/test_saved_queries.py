@@ -46,7 +46,6 @@ FINDINGS = {
     "memory-hogs": (UNET, {"top": 3}, 3, (UNET, "conv2d_1", 131072, 41, "cat_3")),
     "module-parameters": (FLAWED, {}, 2, (FLAWED, "fc", 1, 0, 48)),
     "op-histogram": (UNET, {}, 5, ("Conv", 19, 1, ["aten.conv2d.default"])),
-    "repeated-blocks": (TRACED, {"ops": 4}, 2, (TRACED, 2, 16, ["down", "merge"])),
     "requantized": (FLAWED, {}, 1, (FLAWED, "fake", "fake_again", 7)),
     "scope-border": (TRACED, {"scope": "down/0"}, 3, (TRACED, "in", "input.1", "x")),
     "unaligned-weights": (FLAWED, {}, 1, (FLAWED, "linear", [6, 8], "float32")),
@@ -68,8 +67,8 @@ FINDINGS = {
     "unused-weights": (FLAWED, {}, 1, (FLAWED, "p_spare_weight", [3], 12)),
     "weight-types": (INT8, {}, 2, (INT8, "float32", 46, 0, 860, 3440, 1720)),
 }
-# These need dumps of compilers and runtimes, and are in tests/query/test_library.py.
-ELSEWHERE = {"collectives", "copies", "reformats", "undonated"}
+# These need other dumps, and are in tests/query/test_library.py.
+ELSEWHERE = {"collectives", "copies", "reformats", "repeated-blocks", "undonated"}
 
 
 @pytest.fixture(scope="module")

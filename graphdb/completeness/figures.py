@@ -15,6 +15,8 @@ class Figure(NamedTuple):
     table: str
     suspect: str
     depends_on_inputs: bool = True  # and so on their dynamic sizes, and on every op on the way
+    only_if_named: bool = False  # and not as a part of a whole row
+    remedy: str | None = None
 
 
 COSTS = Figure("unknown or partial", "model", "uncosted_ops > 0 OR macs IS NULL")
@@ -24,6 +26,14 @@ SHAPES = Figure("unknown or dynamic for some tensors", "tensor", "elements IS NU
 INPUTS = Figure("unknown", "model", "input_bytes IS NULL")
 PARAMETERS = Figure("unknown", "model", "parameters IS NULL", depends_on_inputs=False)
 WEIGHTS = Figure("unknown", "model", "weight_bytes IS NULL", depends_on_inputs=False)
+TIMES = Figure("partial", "model", "true", only_if_named=True)
+FINGERPRINTS = Figure(
+    "unknown",
+    "graphdb_origin",
+    "analysis_version IS NULL",
+    only_if_named=True,
+    remedy="ingest the files again",
+)
 
 
 class Gap(NamedTuple):
@@ -40,6 +50,8 @@ class Gap(NamedTuple):
 _COSTS_SUMMED = Gap(COSTS, "{uncosted_ops} > 0 OR {macs} IS NULL")
 _PEAK = Gap(PEAKS, "{unsized_tensors} > 0 OR {peak_bytes} IS NULL")
 _PARAMETERS = Gap(PARAMETERS, "{parameters} IS NULL")
+# Of nodes. A model's own time_us has the unmatched time in it, and is whole.
+_TIME = Gap(TIMES, "{model_id} IS NOT NULL")
 _SHAPE = Gap(SHAPES, "{elements} IS NULL")
 
 _OF_MODEL = {
@@ -47,6 +59,7 @@ _OF_MODEL = {
     "peak_bytes": _PEAK,
     "peak_step": _PEAK,
     "parameters": _PARAMETERS,
+    "time_us": Gap(TIMES, "{time_us} IS NULL"),
     "weight_bytes": Gap(WEIGHTS, "{weight_bytes} IS NULL"),
     "input_bytes": Gap(INPUTS, "{input_bytes} IS NULL"),
 }
@@ -58,11 +71,13 @@ _OUTPUT_SHAPE = Gap(
 # By table or view, then by column.
 GAPS: dict[str, dict[str, Gap]] = {
     "model": _OF_MODEL,
-    "node": {"macs": Gap(COSTS, "{macs} IS NULL AND {step} IS NOT NULL")},
+    "node": {"macs": Gap(COSTS, "{macs} IS NULL AND {step} IS NOT NULL"), "time_us": _TIME},
     "tensor": _OF_TENSOR,
+    "scope": {"fingerprint": Gap(FINGERPRINTS, "{fingerprint} IS NULL")},
     "v_model": _OF_MODEL,
     "v_op": {
         "macs": Gap(COSTS, "{macs} IS NULL"),
+        "time_us": _TIME,
         "output_bytes": Gap(BYTES, "{unsized_tensors} > 0"),
         "output_elements": _OUTPUT_SHAPE,
         "output_shape": _OUTPUT_SHAPE,
@@ -73,7 +88,7 @@ GAPS: dict[str, dict[str, Gap]] = {
         "tensor_shape": Gap(SHAPES, "{tensor_shape} IS NULL OR contains({tensor_shape}, 'NULL')"),
     },
     "v_op_usage": {"macs": _COSTS_SUMMED},
-    "v_scope_cost": {"macs": _COSTS_SUMMED, "parameters": _PARAMETERS},
+    "v_scope_cost": {"macs": _COSTS_SUMMED, "parameters": _PARAMETERS, "time_us": _TIME},
     "v_memory_timeline": {"live_bytes": Gap(PEAKS, "{unsized_tensors} > 0 OR {live_bytes} IS NULL")},
 }
 

@@ -51,7 +51,8 @@ def probe_sql(
         around["cte_map"] = {"map": list(frame.ctes)}
         probe = around
     names = {node["identifier"].lower() for node in walk(probe) if node.get("class") == "PARAMETER"}
-    return Probe(render(lookups, probe), {name: values.get(name) for name in names})
+    text = render(lookups, probe)
+    return Probe(text, {name: values.get(name) for name in names}) if text else None
 
 
 def _without_figures(table: Tree) -> Tree:

@@ -4,6 +4,7 @@ It has the form of the storage version that graphdb sets, v1.0.0, whichever rele
 """
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,10 +20,10 @@ def parse(lookups: Lookups, text: str) -> Tree | None:
     return None if parsed["error"] else dict(parsed["statements"][0]["node"])
 
 
-def render(lookups: Lookups, query: Tree) -> str:
+def render(lookups: Lookups, query: Tree) -> str | None:
     serialized = json.dumps({"error": False, "statements": [{"node": query}]})
-    [(text,)] = lookups.rows("SELECT json_deserialize_sql(?::JSON)", [serialized])
-    return str(text)
+    rows = lookups.attempt("SELECT json_deserialize_sql($tree::JSON)", {"tree": serialized}, math.inf)
+    return str(rows[0][0]) if rows else None
 
 
 def children(tree: Any) -> list[Any]:

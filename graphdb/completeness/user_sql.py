@@ -157,6 +157,8 @@ class _Search:
         for column, whole in gaps.items():
             if whole.figure in asked_for:
                 continue
+            if whole.figure.only_if_named and not any(use.name == column for use in used):
+                continue
             parts = {use.part if table == "tensor" else None for use in used if use.covers(column)}
             for gap in (part or whole for part in parts):
                 probe = partial(probe_sql, self._lookups, frames, alias, gap, self._values)

@@ -7,12 +7,9 @@ joins and filters without those on figures, finds the models in which it meets a
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-import duckdb
-
-from graphdb.completeness.figures import Figure
+from graphdb.completeness.figures import TIMES, Figure
 from graphdb.display import counted, printable
 from graphdb.store.memo import Lookups, among
 
@@ -62,33 +59,47 @@ def warnings_for(lookups: Lookups, readings: Iterable[Reading], timeout: float |
         if models and (found := _probed(lookups, reading, models, deadline)):
             columns[reading.figure].add(reading.column)
             lacking[reading.figure] |= found
-    return sorted(
-        _line(lookups, figure, columns[figure], models) for figure, models in lacking.items() if models
-    )
+    lines = _time_lines(lookups, lacking.pop(TIMES, frozenset()))
+    lines += [_line(lookups, figure, columns[figure], models) for figure, models in lacking.items() if models]
+    return sorted(lines)
 
 
 def _probed(lookups: Lookups, reading: Reading, models: frozenset[int], deadline: float) -> frozenset[int]:
     """Those of `models` that the probe finds. If it fails or takes too long, all stay in doubt."""
-    try:
-        if time.monotonic() < deadline and (probe := reading.probe(models)):
-            rows = lookups.rows(probe.sql, probe.values, deadline - time.monotonic())
-            return models & {model_id for (model_id,) in rows}
-    except duckdb.Error:
-        with suppress(
-            duckdb.TransactionException
-        ):  # the failure has spoiled the transaction, if there is one
-            lookups.cursor.execute("ROLLBACK").execute("BEGIN TRANSACTION READ ONLY")
-    return models
+    probe = reading.probe(models) if time.monotonic() < deadline else None
+    rows = lookups.attempt(probe.sql, probe.values, deadline) if probe else None
+    return models if rows is None else models & {model_id for (model_id,) in rows}
 
 
 def _line(lookups: Lookups, figure: Figure, columns: set[str], models: frozenset[int]) -> str:
+    subject = " and ".join(sorted(columns)) + (" are" if len(columns) > 1 else " is")
+    remedy = figure.remedy or _remedy(lookups, figure, models)
+    return f"{subject} {figure.state} in {_named(lookups, models)}: {remedy}"
+
+
+def _time_lines(lookups: Lookups, models: frozenset[int]) -> list[str]:
+    """Of the `models` whose times a statement reads, some may well lack a profile, but not all."""
+    if not models:
+        return []
+    profiled = lookups.rows(
+        f"SELECT model_id, unmatched_time_us FROM model WHERE time_us IS NOT NULL AND {among(models)}"
+    )
+    if not profiled:
+        return [f"time_us is unknown in {_named(lookups, models)}: add a profile with `ingest --profile`"]
+    if partial := frozenset(model_id for model_id, unmatched in profiled if unmatched):
+        cause = (
+            "some time matches no node. See unmatched_time_us, or `ingest --profile` with the model that ran"
+        )
+        return [f"time_us is partial in {_named(lookups, partial)}: {cause}"]
+    return []
+
+
+def _named(lookups: Lookups, models: frozenset[int]) -> str:
     first = lookups.rows(f"SELECT name FROM model WHERE {among(models)} ORDER BY name LIMIT {_NAMES_SHOWN}")
     names = [printable(name) for (name,) in first]
     if len(models) > len(names):
         names.append("...")
-    subject = " and ".join(sorted(columns)) + (" are" if len(columns) > 1 else " is")
-    where = f"{counted(len(models), 'model')} ({', '.join(names)})"
-    return f"{subject} {figure.state} in {where}: {_remedy(lookups, figure, models)}"
+    return f"{counted(len(models), 'model')} ({', '.join(names)})"
 
 
 def _remedy(lookups: Lookups, figure: Figure, models: frozenset[int]) -> str:

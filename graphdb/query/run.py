@@ -1,7 +1,9 @@
 """The way into the query language: run a query, explain it, or list its parameters."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -14,6 +16,7 @@ from graphdb.query.glossary import glossary
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing import syntax
 from graphdb.query.parsing.parser import parse
+from graphdb.query.plan.sampling import SAMPLES, rows_that_suffice
 from graphdb.query.sql.clauses.query import Compiled, compile_query
 from graphdb.query.sql.figures import readings
 from graphdb.query.sql.statement import Statement
@@ -21,6 +24,8 @@ from graphdb.store.memo import Lookups, Memo
 from graphdb.store.result import Result, execute
 
 __all__ = ["Elements", "explain_query", "find_elements", "glossary", "parameter_names", "run_query"]
+
+_SAMPLE_SECONDS = 2.0
 
 
 def run_query(
@@ -33,14 +38,18 @@ def run_query(
 ) -> Result:
     """Answer a query over the models in `model_ids`, or over all. The result takes the cursor over."""
     lookups = Lookups(cursor, memo)
+    new_statement = partial(_statement, lookups, params, model_ids)
     try:
         with _located(text):
-            statement = _statement(lookups, params, model_ids)
-            compiled = compile_query(statement, parse(text))
+            query, statement = parse(text), new_statement()
+            compiled = compile_query(statement, query)
             warnings = list(dict.fromkeys(caution.as_warning(text) for caution in statement.cautions))
             if any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql)):
-                probing = compile_query(_statement(lookups, params, model_ids, is_probing=True), parse(text))
+                probing = compile_query(new_statement(is_probing=True), query)
                 warnings += warnings_for(lookups, readings(probing.sql), timeout)
+            if wanted := rows_that_suffice(query, params):
+                samples = (compile_query(new_statement(sample=sample), query) for sample in SAMPLES)
+                compiled = _first_with(wanted, samples, lookups, timeout) or compiled
     except BaseException:
         cursor.close()
         raise
@@ -90,10 +99,25 @@ def parameter_names(text: str) -> list[str]:
 
 
 def _statement(
-    lookups: Lookups, params: Mapping[str, Any], model_ids: Sequence[int] | None, *, is_probing: bool = False
+    lookups: Lookups, params: Mapping[str, Any], model_ids: Sequence[int] | None, **options: Any
 ) -> Statement:
-    models = None if model_ids is None else frozenset(model_ids)
-    return Statement(Catalog(lookups), params, models, is_probing=is_probing)
+    return Statement(Catalog(lookups), params, None if model_ids is None else frozenset(model_ids), **options)
+
+
+def _first_with(
+    rows: int, samples: Iterable[Compiled], lookups: Lookups, timeout: float | None
+) -> Compiled | None:
+    """The first sample that has so many rows, as far as that can be told quickly."""
+    deadline = time.monotonic() + min(_SAMPLE_SECONDS, timeout or _SAMPLE_SECONDS)
+    for sample in samples:
+        counted = lookups.attempt(
+            f"SELECT count(*) FROM ({sample.sql.text})", sample.sql.parameters(), deadline
+        )
+        if counted is None:
+            return None
+        if counted == [(rows,)]:
+            return sample
+    return None
 
 
 def _execute(cursor: duckdb.DuckDBPyConnection, compiled: Compiled, timeout: float | None) -> Result:

@@ -95,6 +95,7 @@ _OF_MODEL = (
 _MODEL_KEY = "m.model_id, m.name, m.format"
 _SCOPE_PATH = ViewColumn("scope", "VARCHAR", "Path of the module around the node.", "s.path")
 _GRAPH_DEPTH = _copied(GRAPH, "g", "depth", prefix="graph_")
+_UNMATCHED_TIME = _copied(MODEL, "m", "unmatched_time_us", prefix="model_", of="the model")
 
 V_MODEL = View(
     "v_model",
@@ -103,7 +104,7 @@ V_MODEL = View(
         *_OF_MODEL,
         *_copied(MODEL, "m", "name source line digest producer schedule tags attrs ingested_at"),
         *_copied(MODEL, "m", "steps parameters macs peak_bytes peak_step unsized_tensors uncosted_ops"),
-        *_copied(MODEL, "m", "weight_bytes input_bytes"),
+        *_copied(MODEL, "m", "weight_bytes input_bytes time_us unmatched_time_us"),
     ),
     "model m",
 )
@@ -122,6 +123,8 @@ V_OP = View(
             "uncosted_ops", "1 if the op's cost is unknown, else 0. Add it up beside macs.", "n.macs IS NULL"
         ),
         _unsized("the first output", "output_bytes"),
+        *_copied(NODE, "n", "time_us"),
+        *_UNMATCHED_TIME,
     ),
     """outputs m
     JOIN node n ON n.model_id = m.model_id AND n.node_id = m.node_id
@@ -131,7 +134,7 @@ V_OP = View(
     WHERE m.place = 1""",
     prelude=f"""
     WITH outputs AS (
-        SELECT {_MODEL_KEY}, n.node_id, t.tensor_id,
+        SELECT {_MODEL_KEY}, m.unmatched_time_us, n.node_id, t.tensor_id,
                row_number() OVER (PARTITION BY {_MODEL_KEY}, n.node_id ORDER BY t.port, t.tensor_id) AS place
         FROM node n JOIN model m ON m.model_id = n.model_id
         LEFT JOIN tensor t ON t.model_id = n.model_id AND t.node_id = n.node_id AND t.role <> 'workspace'
@@ -214,6 +217,10 @@ V_SCOPE_COST = View(
             "Elements of the stored weights. A shared weight counts once, where it first appears.",
             "CASE WHEN m.parameters IS NOT NULL THEN c.elements END",
         ),
+        ViewColumn(
+            "time_us", "DOUBLE", "Time of its ops in one run, with a body's counted once.", "c.time_us"
+        ),
+        *_UNMATCHED_TIME,
     ),
     """rolled_up c
     JOIN model m ON m.model_id = c.model_id
@@ -224,18 +231,22 @@ V_SCOPE_COST = View(
         UNION ALL
         SELECT a.scope_id, s.parent_id
         FROM around a JOIN scope s ON s.scope_id = a.outer_id WHERE s.parent_id IS NOT NULL
+    ), timed_owners AS (
+        SELECT DISTINCT g.owner_id FROM graph g JOIN node n ON n.graph_id = g.graph_id
+        WHERE n.time_us IS NOT NULL
     ), own AS (
         SELECT model_id, scope_id, count(step) AS ops, sum(macs) AS macs,
-               count(CASE WHEN macs IS NULL THEN step END) AS uncosted, 0 AS elements
-        FROM node GROUP BY model_id, scope_id
+               count(CASE WHEN macs IS NULL THEN step END) AS uncosted, 0 AS elements,
+               sum(CASE WHEN owner_id IS NULL THEN time_us END) AS time_us
+        FROM node LEFT JOIN timed_owners ON owner_id = node_id GROUP BY model_id, scope_id
         UNION ALL
-        SELECT n.model_id, n.scope_id, 0, 0, 0, sum(t.elements)
+        SELECT n.model_id, n.scope_id, 0, 0, 0, sum(t.elements), NULL
         FROM tensor t JOIN node n ON n.model_id = t.model_id AND n.node_id = t.node_id
         WHERE t.role = 'weight' AND t.alias_of IS NULL AND n.kind = 'Parameter'
         GROUP BY n.model_id, n.scope_id
     ), rolled_up AS (
         SELECT o.model_id, a.outer_id AS scope_id, sum(o.ops) AS ops, sum(o.macs) AS macs,
-               sum(o.uncosted) AS uncosted, sum(o.elements) AS elements
+               sum(o.uncosted) AS uncosted, sum(o.elements) AS elements, sum(o.time_us) AS time_us
         FROM own o LEFT JOIN around a ON a.scope_id = o.scope_id
         GROUP BY o.model_id, a.outer_id
     )""",

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from graphdb.errors import DatabaseError
+from graphdb.errors import DatabaseError, Error
 from graphdb.schema.ddl import literal
 from graphdb.store.lock import is_write_locked
 
@@ -23,6 +23,12 @@ CATALOG = "graphdb"
 STORAGE_FORMAT = {"storage_compatibility_version": "v1.0.0"}
 # In DuckDB 2.0.1 it can return the wrong column when one self-join occurs twice in a statement.
 _FAULTY_OPTIMIZER = "common_subplan"
+
+# For the queries of an instance together, unless that is more than half of what DuckDB would take.
+_DEFAULT_MEMORY = 4 * 2**30
+_MEMORY_NOW = """SELECT parse_formatted_bytes(current_setting('memory_limit')),
+    (SELECT sum(memory_usage_bytes + temporary_storage_bytes) FROM duckdb_memory()
+     WHERE tag = 'IN_MEMORY_TABLE')"""
 
 # Seconds to wait for another program to stop writing, and for a commit of graphdb's own.
 PATIENCE = 3.0
@@ -48,6 +54,27 @@ def new_instance() -> duckdb.DuckDBPyConnection:
     with suppress(duckdb.ParserException):  # a release of DuckDB that has no such optimizer
         connection.execute(f"SET GLOBAL disabled_optimizers = {literal(_FAULTY_OPTIMIZER)}")
     return connection
+
+
+def limit_memory(connection: duckdb.DuckDBPyConnection, size: str | None) -> None:
+    """Let queries take `size`, such as 16GB, in memory and as much on disk. Tables in memory are extra."""
+    lift_memory_limit(connection)
+    [(available, tables)] = connection.execute(_MEMORY_NOW).fetchall()
+    limit = min(_DEFAULT_MEMORY, available // 2) if size is None else _bytes_in(connection, size)
+    connection.execute(
+        f"SET memory_limit = '{limit + tables}B'; SET max_temp_directory_size = '{limit + tables}B'"
+    )
+
+
+def lift_memory_limit(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.execute("RESET memory_limit; RESET max_temp_directory_size")
+
+
+def _bytes_in(connection: duckdb.DuckDBPyConnection, size: str) -> int:
+    [(count,)] = connection.execute("SELECT try(parse_formatted_bytes(?))", [size]).fetchall()
+    if not count:
+        raise Error(f"A memory limit is a size such as 16GB or 512MiB, not '{size}'.")
+    return int(count)
 
 
 def attach(

@@ -127,7 +127,10 @@ class Execution:
                 "The database was closed or changed before this large result was read. Keep it with list()."
             )
         if isinstance(error, duckdb.OutOfMemoryException):
-            return "The query ran out of memory. Narrow it to fewer models, or list fewer and shorter paths."
+            return (
+                "The query ran out of memory. Narrow it to fewer models, list fewer and shorter paths, "
+                "or allow more with --memory-limit."
+            )
         if not self._generated:
             return message
         if own_error := re.search(r"graphdb: (.*)", message):  # raised by error() in the compiled SQL

@@ -1,7 +1,9 @@
 """Small questions to the database, each asked once."""
 
 import math
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import duckdb
@@ -32,6 +34,17 @@ class Lookups:
                 self._memo.clear()
             self._memo[key] = rows
         return rows
+
+    def attempt(self, sql: str, values: Mapping[str, Any], deadline: float) -> list[Row] | None:
+        """As `rows`, but None if the statement fails or is not done by a time of `time.monotonic`."""
+        if (seconds := deadline - time.monotonic()) <= 0:
+            return None
+        try:
+            return self.rows(sql, values, seconds)
+        except duckdb.Error:
+            with suppress(duckdb.TransactionException):  # the failure spoils a transaction, if there is one
+                self.cursor.execute("ROLLBACK").execute("BEGIN TRANSACTION READ ONLY")
+            return None
 
 
 def among(model_ids: frozenset[int] | None, column: str = "model_id") -> str:

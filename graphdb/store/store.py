@@ -13,13 +13,22 @@ import duckdb
 from graphdb.errors import DatabaseError
 from graphdb.schema import ddl
 from graphdb.store import overlay, publish
-from graphdb.store.engine import CATALOG, attach_to_read, detach, new_instance, reporting
+from graphdb.store.engine import (
+    CATALOG,
+    attach_to_read,
+    detach,
+    lift_memory_limit,
+    limit_memory,
+    new_instance,
+    reporting,
+)
 from graphdb.store.revisions import latest_revision, revision_of
 
 # A locked configuration also stops the table functions that write logs and profiles.
 # The last two settings that it allows can only ever be tightened.
 _LOCK_SETTINGS = """
-    SET allowed_configs = ['schema', 'max_execution_time', 'enable_external_access', 'disabled_filesystems'];
+    SET allowed_configs = ['schema', 'max_execution_time', 'memory_limit', 'max_temp_directory_size',
+                           'enable_external_access', 'disabled_filesystems'];
     SET lock_configuration = true"""
 # The first alone would leave the database's own file readable as a blob.
 _SHUT_FILES_OUT = "SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'"
@@ -40,7 +49,8 @@ class _OpenDatabase:
         self.older_revision: str | None = None
         self.memo: dict[Any, Any] = {}
         self.connection = new_instance()
-        self._listed = self._confined = False
+        self._listed = self._confined = self._limited = False
+        self._memory_limit: str | None = None
         self._preparing = threading.Lock()
         try:
             self._open()
@@ -69,6 +79,23 @@ class _OpenDatabase:
                     overlay.list_as_upgraded(cursor, self.older_revision)
                 self._listed = True
 
+    def limit_memory(self, size: str | None) -> None:
+        with self._preparing:
+            if not self._limited or size != self._memory_limit:
+                with self.connection.cursor() as cursor:
+                    limit_memory(cursor, size)
+                self._limited, self._memory_limit = True, size
+
+    @contextmanager
+    def without_memory_limit(self) -> Iterator[None]:
+        """For writing tables in memory. The next limit makes room for them."""
+        with self._preparing, self.connection.cursor() as cursor:
+            lift_memory_limit(cursor)
+        try:
+            yield
+        finally:
+            self._limited = False
+
     def confine(self) -> None:
         with self._preparing:
             if not self._confined:
@@ -90,7 +117,8 @@ def _open_database(file: _FileState | None) -> _OpenDatabase:
 class Store:
     """The database at `path`, or a temporary one. Nothing is opened until it is needed."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, memory_limit: str | None = None) -> None:
+        self.memory_limit = memory_limit
         self.path = None if path is None else path.expanduser().resolve()
         self._database: _OpenDatabase | None = None
         self._cursors: WeakKeyDictionary[duckdb.DuckDBPyConnection, dict[Any, Any]] = WeakKeyDictionary()
@@ -105,6 +133,8 @@ class Store:
         needs `with_listings`.
         """
         database = self._latest()
+        with reporting("limit the memory of queries"):
+            database.limit_memory(self.memory_limit)
         if with_listings:
             with reporting(f"open {self.path}"):
                 database.prepare_listings()
@@ -155,7 +185,13 @@ class Store:
             with publish.committing(self.path) as connection:
                 yield connection
             return
-        with self._writing, reporting("write the database"), self._latest().connection.cursor() as connection:
+        database = self._latest()
+        with (
+            self._writing,
+            reporting("write the database"),
+            database.without_memory_limit(),
+            database.connection.cursor() as connection,
+        ):
             connection.execute(f"USE {CATALOG}; BEGIN")
             yield connection
             connection.commit()
@@ -201,8 +237,9 @@ class ConfinedStore(Store):
     """
 
     def __init__(self, host: Store) -> None:
-        super().__init__(host.path)
+        super().__init__(host.path, host.memory_limit)
         self._database = host._latest()
+        self._database.limit_memory(self.memory_limit)
         self._database.confine()
 
     def interrupt(self) -> None:

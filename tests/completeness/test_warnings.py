@@ -13,6 +13,7 @@ from graphdb.schema.tables import TABLES
 from graphdb.schema.views import VIEWS
 from tests import commands
 from tests.completeness.models import write_models
+from tests.paths import EXAMPLES
 
 
 @pytest.fixture(scope="module")
@@ -222,12 +223,52 @@ def test_a_complete_answer_is_not_probed(db, monkeypatch):
 
 def test_every_size_and_cost_has_its_gap(db):
     for name, relation in (TABLES | VIEWS).items():
+        if name in ("profile", "measurement"):  # their times are whole, matched or not
+            continue
         columns = {column.name for column in relation.columns}
         figures = {
-            column for column in columns if re.search("bytes|macs|elements|shape|parameters|peak", column)
+            column
+            for column in columns
+            if re.search("bytes|macs|elements|shape|parameters|peak|^time_us|fingerprint", column)
         }
         assert figures == set(GAPS.get(name, ()))
         assert all(columns >= set(GAPS[name][column].columns) for column in figures)
+
+
+def test_a_time_needs_a_profile_in_some_model_and_all_of_it_matched(path, tmp_path):
+    copy = tmp_path / "copy.duckdb"
+    copy.write_bytes(path.read_bytes())
+    with duckdb.connect(copy) as connection:
+        connection.execute("""
+            UPDATE model SET time_us = 9, unmatched_time_us = (name = 'custom')::INT
+            WHERE name <> 'dynamic';
+            UPDATE node SET time_us = 4.5
+            WHERE kind IN ('MatMul', 'Relu')
+              AND model_id IN (SELECT model_id FROM model WHERE time_us > 0)""")
+    with graphdb.connect(copy) as db:
+        text = "MATCH (n:Op) RETURN sum(n.time_us)"
+        assert list(db.query(text, models=["fixed", "dynamic"], strict=True)) == [(9.0,)]
+        assert db.query(text, models="dynamic").warnings[0].endswith("add a profile with `ingest --profile`")
+        for result in (db.query(text), db.sql("SELECT sum(time_us) FROM v_op")):
+            assert result.warnings[0].startswith("time_us is partial in 1 model (custom)")
+        scopes = "SELECT time_us, model_unmatched_time_us FROM v_scope_cost ORDER BY model"
+        assert list(db.sql(scopes)) == [(9.0, 1.0), (None, None), (9.0, 0.0)]
+
+
+def test_a_model_without_fingerprints_is_compared_by_kinds_and_says_so(tmp_path):
+    path = tmp_path / "old.duckdb"
+    with graphdb.connect(path) as db:
+        db.ingest(EXAMPLES / "unet-torchscript.txt")
+    with duckdb.connect(path) as connection:
+        connection.execute("UPDATE scope SET fingerprint = NULL, near_copy_of = NULL")
+        connection.execute("UPDATE graphdb_origin SET analysis_version = NULL")
+    with graphdb.connect(path) as db:
+        result = db.run("repeated-blocks", {"ops": 4})
+        assert next(iter(result))[1:4] == (2, 16, ["down", "merge"])
+        assert result.warnings == [
+            "fingerprint is unknown in 1 model (unet-torchscript): ingest the files again"
+        ]
+        assert db.sql("FROM scope").warnings == []
 
 
 def test_a_dashboard_can_tell_a_partial_sum(db):

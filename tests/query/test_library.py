@@ -143,6 +143,20 @@ def test_a_conv_whose_result_has_two_readers_is_not_fused(load):
     assert columns(run("long-lived-convs", {"fused": True, "steps": 0}), "lifetime") == [(2,)]
 
 
+def test_a_layer_with_another_activation_is_a_near_copy(load):
+    layers = "\n".join(
+        f"""["/layer{n}/MatMul"] a{n} = MatMul(x{n}, x{n})
+        ["/layer{n}/Act"] b{n} = {"Tanh" if n == 1 else "Relu"}(a{n})
+        ["/layer{n}/Sin"] c{n} = Sin(b{n})
+        ["/layer{n}/Add"] x{n + 1} = Add(c{n}, x{n})"""
+        for n in range(4)
+    )
+    run = load(f"net (float[2, 2] x0) => (float[2, 2] x4) {{ {layers} }}", '"com.microsoft" : 1')
+    assert columns(run("repeated-blocks"), "copies ops modules near_copies") == [
+        (3, 4, ["layer0", "layer2", "layer3"], ["layer1: has Tanh; lacks Relu"])
+    ]
+
+
 HLO = """HloModule step, is_scheduled=true, input_output_alias={ {0}: (0, {}, may-alias) }
 
 sum {

@@ -25,25 +25,23 @@ WRITING = {
 # By the text of the token that does not fit, alone or with the one before or after it.
 ADVICE = {
     ("SELECT",): "This looks like SQL, which `graphdb sql` runs. A query starts with MATCH.",
-    ("CALL",): "CALL is not supported. Use EXISTS { }, COUNT { } or COLLECT { }, or see `graphdb schema`.",
     ("EXPLAIN",): "To see the SQL of a query, pass --explain.",
     ("PROFILE",): "To see the SQL of a query, pass --explain.",
     ("GROUP", "BY"): "There is no GROUP BY: rows are grouped by the columns that hold no aggregate.",
     ("HAVING",): "There is no HAVING. Aggregate in WITH, and put WHERE after it.",
     ("LIKE",): "There is no LIKE. Use CONTAINS, STARTS WITH, ENDS WITH or =~.",
     ("BETWEEN",): "There is no BETWEEN. Write low <= x <= high.",
-    ("NULLS",): "Nulls sort as the largest values. To put them last, write ORDER BY x IS NULL, x DESC.",
+    ("NULLS",): "NULLS FIRST and NULLS LAST follow a key of ORDER BY, after its DESC.",
     ("WHERE",): "WHERE follows MATCH or WITH, once. To filter on a result, work it out in WITH first.",
     ("ORDER",): "ORDER BY follows the columns of WITH or RETURN, and comes before SKIP and LIMIT.",
     ("SKIP",): "SKIP follows the columns of WITH or RETURN, and comes before LIMIT.",
     ("LIMIT",): "LIMIT follows the columns of WITH or RETURN.",
-    ("SHORTEST",): "Write p = shortestPath((a)-[*]->(b)), or allShortestPaths.",
-    ("NOT", "IN"): "Write NOT x IN list.",
+    ("SHORTEST",): "Write p = ANY SHORTEST (a)-[*]->(b), or ALL SHORTEST.",
     ("=", "="): "Compare with a single =.",
     ("&", "&"): "Write AND.",
     ("|", "|"): "Write OR for logic, and + to join strings or lists.",
     ("-", ">"): "An arrow has two dashes: (a)-->(b) or (a)-[:FEEDS]->(b).",
-    (".", "*"): "To get all properties, return the variable itself, or properties(x).",
+    (".", "*"): "To get all properties, return the variable itself, or x {.*}.",
 }
 # What to offer, most useful first. Operators are left out: one fits after every expression.
 OFFERS = {
@@ -85,6 +83,9 @@ def bad_token(tokens: Sequence[Token], index: int, acceptable: set[str]) -> Mist
     if word in WRITING:
         cause = f"The query language is read-only, so it has no {word}."
         return Mistake(f"{cause} Use `graphdb ingest` and `graphdb remove`.", token.start_pos)
+    if "LBRACE" in acceptable and before == "CALL":
+        cause = "There are no procedures: see `graphdb schema`. A subquery is written CALL (m) { ... }."
+        return Mistake(cause, token.start_pos)
     if before == ";":
         return Mistake("Only one query can be run at a time.", token.start_pos)
     if "/*" in (before + word, word + after):
@@ -97,7 +98,7 @@ def bad_token(tokens: Sequence[Token], index: int, acceptable: set[str]) -> Mist
         )
     if word == "UNION" and "RBRACE" in acceptable:
         return Mistake("A subquery cannot hold UNION. Join two subqueries with OR or +.", token.start_pos)
-    if acceptable == {"LPAR", "EQUAL"}:
+    if acceptable == {"LPAR", "EQUAL", "SHORTEST"}:
         return Mistake(f"A node stands in parentheses: ({tokens[index - 1]}).", tokens[index - 1].start_pos)
     found = f"Unexpected '{token[:40]}'." if token else "The query ends too soon."
     advice = ADVICE.get((word,)) or ADVICE.get((word, after)) or ADVICE.get((before, word))

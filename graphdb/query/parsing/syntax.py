@@ -51,11 +51,15 @@ class ListLiteral(NamedTuple):
 
 
 class MapLiteral(NamedTuple):
-    """A map, or with a `subject` the projection `subject {.key}`, which is null where the subject is."""
+    """A map, or with a `subject` the projection `subject {.key}`, which is null where the subject is.
+
+    `star` says that the projection has `.*`.
+    """
 
     at: int
     entries: "tuple[tuple[Name, Expression], ...]"
     subject: Variable | None = None
+    star: bool = False
 
 
 class Unary(NamedTuple):
@@ -166,13 +170,17 @@ class RelationshipPattern(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """A chain, in which relationship i joins nodes i and i + 1. `shortest` is None, 'one' or 'all'."""
+    """A chain, in which relationship i joins nodes i and i + 1. `shortest` is None, 'one' or 'all'.
+
+    WHERE steers the search of `shortestPath()`. After ANY SHORTEST, it only `filters_afterwards`.
+    """
 
     at: int
     nodes: tuple[NodePattern, ...]
     relationships: tuple[RelationshipPattern, ...]
     path: Name | None = None
     shortest: str | None = None
+    filters_afterwards: bool = False
 
 
 class Match(NamedTuple):
@@ -188,6 +196,15 @@ class Unwind(NamedTuple):
     variable: Name
 
 
+class CallSubquery(NamedTuple):
+    """`CALL (imports) { clauses }`. For `CALL (*)`, `imports` is None."""
+
+    at: int
+    imports: tuple[Variable, ...] | None
+    clauses: "tuple[Clause, ...]"
+    optional: bool = False
+
+
 class Item(NamedTuple):
     at: int
     expression: "Expression"
@@ -199,6 +216,7 @@ class SortKey(NamedTuple):
     at: int
     expression: "Expression"
     descending: bool
+    nulls_first: bool
 
 
 class Projection(NamedTuple):
@@ -224,7 +242,7 @@ class Query(NamedTuple):
 
 
 Labels: TypeAlias = Name | LabelLogic
-Clause: TypeAlias = Match | Unwind | Projection
+Clause: TypeAlias = Match | Unwind | CallSubquery | Projection
 Expression: TypeAlias = (
     Literal
     | Parameter
@@ -250,7 +268,7 @@ Expression: TypeAlias = (
 # The functions that group rows, in lower case.
 AGGREGATE_NAMES = {
     *("count(*)", "count", "sum", "avg", "min", "max", "collect"),
-    *("stdev", "stdevp", "percentilecont", "percentiledisc"),
+    *("stdev", "stdevp", "percentilecont", "percentiledisc", "median"),
 }
 
 

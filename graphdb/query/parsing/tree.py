@@ -32,6 +32,21 @@ def _check_repeatable(*operands: s.Expression | None) -> None:
                 )
 
 
+def _require_names(clause: s.Projection, where: str) -> None:
+    for item in clause.items:
+        if not item.aliased and not isinstance(item.expression, s.Variable):
+            raise Mistake(f"An expression in {where} needs a name: {item.name} AS name.", item.at)
+
+
+def _imported_by_with(clause: s.Clause) -> tuple[s.Variable, ...] | None:
+    """What a CALL without parentheses takes from outside: the variables of a WITH that opens it."""
+    if not isinstance(clause, s.Projection) or clause.word != "WITH":
+        return ()
+    return (
+        None if clause.star else tuple(node for node in s.walk(clause.items) if isinstance(node, s.Variable))
+    )
+
+
 def _returning(expression: s.Expression) -> s.Projection:
     return s.Projection(expression.at, "RETURN", (s.Item(expression.at, expression, "value", True),))
 
@@ -70,11 +85,22 @@ class TreeBuilder(Transformer[Token, s.Query]):
     def unwind(self, meta: Meta, source: s.Expression, name: s.Name) -> s.Unwind:
         return s.Unwind(meta.start_pos, source, name)
 
+    def call_clause(self, meta: Meta, optional: Token | None, listed: Any, clauses: Any) -> s.CallSubquery:
+        if not s.is_return(clauses[-1]):
+            raise Mistake(
+                "A CALL subquery ends with RETURN, which says what it adds to the row.", clauses[-1].at
+            )
+        _require_names(clauses[-1], "the RETURN of a CALL")
+        imports: tuple[s.Variable, ...] | None = None
+        if listed is None:
+            imports = _imported_by_with(clauses[0])
+        elif listed != ("*",):
+            imports = tuple(s.Variable(*name) for name in listed)
+        return s.CallSubquery(meta.start_pos, imports, clauses, optional is not None)
+
     def with_clause(self, meta: Meta, *parts: Any) -> s.Projection:
         clause = self.return_clause(meta, *parts[:-1])
-        for item in clause.items:
-            if not item.aliased and not isinstance(item.expression, s.Variable):
-                raise Mistake(f"An expression in WITH needs a name: {item.name} AS name.", item.at)
+        _require_names(clause, "WITH")
         return clause._replace(word="WITH", where=parts[-1])
 
     def return_clause(self, meta: Meta, *parts: Any) -> s.Projection:
@@ -91,12 +117,17 @@ class TreeBuilder(Transformer[Token, s.Query]):
         name = expression.name if isinstance(expression, s.Variable) else text
         return s.Item(meta.start_pos, expression, name, False)
 
-    def sort_key(self, meta: Meta, expression: s.Expression, direction: Token | None) -> s.SortKey:
+    def sort_key(
+        self, meta: Meta, expression: s.Expression, direction: Token | None, nulls: Token | None
+    ) -> s.SortKey:
         if isinstance(expression, s.Literal):
             raise Mistake(
                 "A constant puts nothing in order. Give the column's name, not its number.", expression.at
             )
-        return s.SortKey(meta.start_pos, expression, (direction or "").upper().startswith("DESC"))
+        descending = (direction or "").upper().startswith("DESC")
+        return s.SortKey(
+            meta.start_pos, expression, descending, nulls.type == "FIRST" if nulls else descending
+        )
 
     def items(self, _: Meta, *parts: Any) -> tuple[Any, ...]:
         return parts
@@ -118,6 +149,12 @@ class TreeBuilder(Transformer[Token, s.Query]):
                 f"Expected a pattern such as (a)-->(b), not '{function.text}'.{advice}", function.at
             )
         return chains.shortest(self.pattern(meta, path, pieces), SHORTEST[function.text.lower()])
+
+    def selected(self, meta: Meta, path: s.Name | None, word: s.Name, pieces: Any) -> s.Pattern:
+        which = {"any": "one", "all": "all"}.get(word.text.lower())
+        if which is None:
+            raise Mistake("Write ANY SHORTEST or ALL SHORTEST.", word.at)
+        return chains.shortest(self.pattern(meta, path, pieces), which)._replace(filters_afterwards=True)
 
     def node(self, meta: Meta, name: s.Name | None, *rest: Any) -> s.NodePattern:
         return s.NodePattern(meta.start_pos, _variable(name), *rest)
@@ -179,6 +216,9 @@ class TreeBuilder(Transformer[Token, s.Query]):
     def binary(self, _: Meta, left: s.Expression, operator: Token, right: s.Expression) -> s.Binary:
         return s.Binary(_at(operator), operator.upper().replace("!=", "<>"), left, right)
 
+    def not_in(self, _: Meta, item: s.Expression, word: Token, candidates: s.Expression) -> s.Unary:
+        return s.Unary(_at(word), "NOT", s.Binary(_at(word), "IN", item, candidates))
+
     def compare(self, meta: Meta, *parts: Any) -> s.Expression:
         """`a < b <= c` is `a < b AND b <= c`. Operands and operators take turns in `parts`."""
         inner_operands = parts[2:-1:2]
@@ -230,9 +270,9 @@ class TreeBuilder(Transformer[Token, s.Query]):
         return s.MapLiteral(meta.start_pos, entries)
 
     def map_projection(self, meta: Meta, name: s.Name, *selectors: Any) -> s.MapLiteral:
-        subject = s.Variable(*name)
-        entries = tuple((key, value or s.Property(key.at, subject, key.text)) for key, value in selectors)
-        return s.MapLiteral(meta.start_pos, entries, subject)
+        subject, named = s.Variable(*name), [selector for selector in selectors if selector != "*"]
+        entries = tuple((key, value or s.Property(key.at, subject, key.text)) for key, value in named)
+        return s.MapLiteral(meta.start_pos, entries, subject, star=len(named) < len(selectors))
 
     def own_property(self, _: Meta, name: s.Name) -> tuple[s.Name, None]:
         return name, None

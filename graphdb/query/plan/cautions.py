@@ -16,7 +16,7 @@ from graphdb.schema.kinds import FAMILY_OF
 
 NEVER = "This is never true"
 _STRING_TESTS = {"STARTS": str.startswith, "ENDS": str.endswith, "CONTAINS": str.__contains__}
-_CASE_CHANGES = {"tolower": str.lower, "toupper": str.upper}
+_CASE_CHANGES = {"tolower": str.lower, "lower": str.lower, "toupper": str.upper, "upper": str.upper}
 # Hops beyond this many only repeat the tables that fewer reach.
 _HOPS_TRIED = 24
 

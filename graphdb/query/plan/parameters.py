@@ -7,14 +7,22 @@ from graphdb.errors import did_you_mean
 from graphdb.query.mistake import Mistake
 from graphdb.query.parsing import syntax
 from graphdb.query.parsing.chains import MAX_DIGITS, NOT_A_BOUND
+from graphdb.query.plan.sampling import Sample
 
 
 class Bounds(NamedTuple):
-    """How often a hop is repeated."""
+    """How often a hop is repeated. In a sample, its walk also has `most_starts`."""
 
     at: int
     least: int
     most: int | None
+    most_starts: int | None = None
+
+    def within(self, sample: Sample) -> "Bounds":
+        most = self.least + sample.hops
+        return self._replace(
+            most=most if self.most is None else min(most, self.most), most_starts=sample.starts
+        )
 
 
 def parameter_value(parameters: Mapping[str, Any], node: syntax.Parameter) -> Any:

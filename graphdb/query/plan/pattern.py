@@ -15,6 +15,7 @@ from graphdb.query.parsing import syntax
 from graphdb.query.plan.graph import UNNAMED, Hop, Vertex
 from graphdb.query.plan.inference import infer_tables
 from graphdb.query.plan.parameters import bounds_of
+from graphdb.query.plan.sampling import Sample
 from graphdb.query.types import Type
 from graphdb.query.words import ELEMENT_TABLES, LABELS, RELATIONSHIPS
 
@@ -37,12 +38,16 @@ class MatchPlan:
     """Every name is checked and every table inferred. `bound` has the types of the earlier variables."""
 
     def __init__(
-        self, clause: syntax.Match, bound: Mapping[str, Type], parameters: Mapping[str, Any]
+        self,
+        clause: syntax.Match,
+        bound: Mapping[str, Type],
+        parameters: Mapping[str, Any],
+        sample: Sample | None,
     ) -> None:
         if sum(len(pattern.nodes) for pattern in clause.patterns) > MAX_NODES:
             cause = f"One MATCH holds at most {MAX_NODES} nodes. For a long chain, repeat a hop with *."
             raise Mistake(cause, clause.at)
-        self._bound, self._parameters = bound, parameters
+        self._bound, self._parameters, self._sample = bound, parameters, sample
         self._spare_names = (name for n in count() if (name := f"{UNNAMED}{n}") not in bound)
         self._other_names: set[str] = set()  # of paths, hops and the nodes inside groups
         self.vertices: dict[str, Vertex] = {}
@@ -81,6 +86,8 @@ class MatchPlan:
 
     def _hop(self, written: syntax.RelationshipPattern, left: Vertex, right: Vertex) -> Hop:
         repeat = bounds_of(self._parameters, written.repeat) if written.repeat else None
+        if repeat and self._sample:
+            repeat = repeat.within(self._sample)
         hop = Hop(self._name(written.variable), written, left, right, repeat)
         if hop.name in RELATIONSHIPS and not written.types:
             raise Mistake(f"This names a variable, not a type. The type is [:{hop.name}].", written.at)

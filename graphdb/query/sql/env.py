@@ -24,6 +24,8 @@ class Env(NamedTuple):
     loop_members: Mapping[str, frozenset[str]] = {}
     # Whether an odd number of NOTs stands around the expression.
     negated: bool = False
+    # The condition that is being compiled as a whole part of WHERE, so that rows which fail it are dropped.
+    must_hold: syntax.Expression | None = None
 
     @property
     def statement(self) -> Statement:

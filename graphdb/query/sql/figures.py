@@ -24,10 +24,12 @@ class FigureRead(NamedTuple):
         return GAPS[self.row.table][self.column].figure
 
 
-def read_column(row: RowRef, column: str) -> Sql:
-    gap = GAPS.get(row.table, {}).get(column)
-    stored = row.column(column)
-    return replace(stored, figures=frozenset([FigureRead(row, column, gap)])) if gap else stored
+def read_column(row: RowRef, column: str, *, is_named: bool) -> Sql:
+    """A column that is not named is read as part of the whole row."""
+    gap, stored = GAPS.get(row.table, {}).get(column), row.column(column)
+    if gap is None or (gap.figure.only_if_named and not is_named):
+        return stored
+    return replace(stored, figures=frozenset([FigureRead(row, column, gap)]))
 
 
 def needing_only(value: Value, gap: Gap | None) -> Value:

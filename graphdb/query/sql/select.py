@@ -142,13 +142,17 @@ class Select:
         outside, before = self.outer_aliases(), self.conditions
         taken = [c for c in before if c.correlation or _reads_only(c.sql, outside)]
         self.conditions = [condition for condition in before if condition not in taken]
-        if self.from_items and not self.limit and not self.render().aliases & outside:
-            joins = [item.linked_aliases() for item in self.from_items]
-            if _connected({self.from_items[0].alias}, joins) >= self.aliases():
-                self._taken_out = taken
-                return taken
+        is_independent = self.from_items and not self.limit and not self.render().aliases & outside
+        if is_independent and self.are_joined(self.aliases()):
+            self._taken_out = taken
+            return taken
         self.conditions = before
         return None
+
+    def are_joined(self, aliases: Set[str]) -> bool:
+        """Whether these FROM items are all joined to each other, directly or by way of others."""
+        joins = [item.linked_aliases() for item in self.from_items]
+        return _connected(set(sorted(aliases)[:1]), joins) >= aliases
 
     def selectivity(self) -> float:
         """A guess at which fraction of its tables this SELECT returns."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from graphdb.query.catalog import Catalog, Models
 from graphdb.query.mistake import Mistake
+from graphdb.query.plan.sampling import Sample
 from graphdb.query.sql.fragment import Sql, join, placeholder, sql, subquery
 
 
@@ -14,15 +15,24 @@ class Statement:
 
     A statement that `is_probing` is never run. It leaves out the filters on figures, and its SELECTs are
     then asked for the rows in which a figure is unknown.
+
+    With a `sample`, it finds only some of the query's rows.
     """
 
     def __init__(
-        self, catalog: Catalog, parameters: Mapping[str, Any], models: Models, *, is_probing: bool = False
+        self,
+        catalog: Catalog,
+        parameters: Mapping[str, Any],
+        models: Models,
+        *,
+        is_probing: bool = False,
+        sample: Sample | None = None,
     ) -> None:
         self.catalog = catalog
         self.parameters = parameters
         self.models = models
         self.is_probing = is_probing
+        self.sample = sample
         self.cautions: list[Mistake] = []  # what can never be true
         self.has_walks = False
         self.effort = 0  # the characters of SQL written so far, by which a runaway query is stopped

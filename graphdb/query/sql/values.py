@@ -32,6 +32,7 @@ class Value(NamedTuple):
     pointer: tuple[Sql, str] | None = None  # the JSON column and the path in it that this was read from
     column: tuple[str, str] | None = None  # the table and column that this was read from
     is_bytes: bool = False
+    as_rows: Sql | None = None  # of a list that is the same in every row: a subquery of its items
     words: frozenset[str] = (
         frozenset()
     )  # of a label or a relationship's type, or a list of them: all it can be
@@ -49,7 +50,14 @@ class Value(NamedTuple):
 
     def held_in(self, holder: Sql) -> "Value":
         """The same value, read from a column or a lambda's parameter."""
-        return Value(holder, self.type, column=self.column, is_bytes=self.is_bytes, words=self.words)
+        return Value(
+            holder,
+            self.type,
+            column=self.column,
+            is_bytes=self.is_bytes,
+            as_rows=self.as_rows,
+            words=self.words,
+        )
 
 
 NULL = Value(NULL_SQL, types.NULL)

@@ -1,6 +1,7 @@
 """Aggregation and DISTINCT. Rows are grouped by the items that hold no aggregate."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphdb.query import types
 from graphdb.query.mistake import Mistake
@@ -15,6 +16,7 @@ from graphdb.query.sql.figures import needing_only
 from graphdb.query.sql.fragment import (
     Sql,
     sql,
+    subquery,
 )
 from graphdb.query.sql.values import NULL, Value
 
@@ -72,9 +74,21 @@ def group(stage: Stage, items: Sequence[syntax.Item], order: Sequence[syntax.Sor
     )
     stage.order = [OrderKey(columns.pop().sql)] if keeps_order else []
     stage.ordered, stage.single_row = keeps_order, not keys
+    if not keys and stage.select.outer is None:
+        columns = [
+            _with_rows(value) if call.name == "collect" else value
+            for call, value in zip(calls, columns, strict=True)
+        ]
     known = list(zip([*(item.expression for item in key_items), *calls], columns, strict=True))
     variables = {node.name: value for node, value in known if isinstance(node, syntax.Variable)}
     stage.env = stage.env.with_variables(variables).with_computed(known)
+
+
+def _with_rows(collected: Value) -> Value:
+    """A list that was collected from all rows can be read again from the table of their one group."""
+    (table,) = collected.sql.aliases
+    items = sql("SELECT unnest({}) FROM {}", collected.sql, table)
+    return collected._replace(as_rows=subquery(replace(items, aliases=frozenset())))
 
 
 def _prepare(

@@ -32,13 +32,10 @@ def optional_match(env: Env, clause: syntax.Match, demand: Demand) -> dict[str, 
     stage = Stage(env.for_subquery())
     stage.introduce(match(stage.env, clause, demand))
     inner, alias = stage.select, env.statement.name("optional")
-    variables = {}
-    for name, value in stage.own_variables().items():
-        variables[name] = value.held_in(inner.export_as(alias, value.sql, name))
-        if value.row:
-            row = value.row.seen_from(env.select, inner, alias, variables[name].sql)
-            row.nullable = True
-            variables[name] = variables[name]._replace(row=row)
+    variables = {
+        name: stage.export_to(env.select, alias, name, value, nullable=True)
+        for name, value in stage.own_variables().items()
+    }
     taken_out = inner.decorrelate()
     if taken_out is None:
         env.select.from_items.append(FromItem(inner, alias, join="LEFT JOIN LATERAL"))

@@ -6,6 +6,7 @@ from graphdb.query import types
 from graphdb.query.mistake import Mistake
 from graphdb.query.parsing import syntax
 from graphdb.query.plan.demand import demand_after
+from graphdb.query.sql.clauses.call import call_subquery
 from graphdb.query.sql.clauses.optional import optional_match
 from graphdb.query.sql.clauses.projection import pass_on, project
 from graphdb.query.sql.clauses.stage import OrderKey, Stage
@@ -41,6 +42,8 @@ def run_clauses(
             stage.single_row = False
         elif isinstance(clause, syntax.Unwind):
             _unwind(stage, clause)
+        elif isinstance(clause, syntax.CallSubquery):
+            call_subquery(run_clauses, stage, clause)
         elif clause.word == "WITH":
             pass_on(stage, clause)
         else:

@@ -30,9 +30,11 @@ def project(stage: Stage, clause: syntax.Projection) -> dict[str, Value]:
         columns = dict(zip(columns, stage.close(list(columns.items())), strict=True))
     if clause.order:
         env = _with_columns(stage.env, clause, columns)
-        values = [(expression(env, key.expression), key.descending) for key in clause.order]
+        values = [(expression(env, key.expression), key) for key in clause.order]
         stage.order = [
-            OrderKey(sort_key(value), descending) for value, descending in values if not value.is_constant
+            OrderKey(sort_key(value), key.descending, key.nulls_first)
+            for value, key in values
+            if not value.is_constant
         ]
         stage.ordered = True
     bounds = [

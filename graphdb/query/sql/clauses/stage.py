@@ -18,13 +18,17 @@ AFTER_LIMIT = 0.0001
 
 
 class OrderKey(NamedTuple):
-    """One key of an order. Null is the largest value."""
+    """One key of an order. By default, null is the largest value."""
 
     sql: Sql
     descending: bool = False
+    nulls_first: bool = False
 
     def render(self) -> Sql:
-        return sql("{} DESC NULLS FIRST", self.sql) if self.descending else self.sql
+        """DuckDB puts nulls last unless it is told otherwise."""
+        return sql(
+            "{}{}{}", self.sql, " DESC" if self.descending else "", " NULLS FIRST" if self.nulls_first else ""
+        )
 
 
 class Stage:
@@ -74,11 +78,13 @@ class Stage:
         outer = self._start.variables
         return {name: value for name, value in self.env.variables.items() if outer.get(name) is not value}
 
-    def close(self, values: Sequence[tuple[str, Value]] = (), *, grouped: bool = False) -> list[Value]:
+    def close(
+        self, values: Sequence[tuple[str, Value]] = (), *, grouped: bool = False, may_vary: bool = False
+    ) -> list[Value]:
         """Close the SELECT, and open one that reads its rows. Returns `values` as the new one sees them.
 
         Each value comes with a hint for its column's name. Unless the rows are `grouped`, the variables and
-        the order are passed on too.
+        the order are passed on too. `may_vary` says that a second run could give other rows.
         """
         closed, statement = self.select, self.select.statement
         opened = Select(statement, closed.outer)
@@ -86,7 +92,9 @@ class Stage:
         volatile = any(value.sql.is_volatile for _, value in values) or closed.render().is_volatile
         if closed.outer is None:
             # A walk reads these rows a second time for its starts, and must get the same ones.
-            alias = statement.define("stage", closed.render, materialized=volatile or bool(closed.limit))
+            alias = statement.define(
+                "stage", closed.render, materialized=may_vary or volatile or bool(closed.limit)
+            )
         else:
             alias = statement.name("stage")
         selectivity = AFTER_LIMIT if closed.limit else closed.selectivity()
@@ -106,6 +114,15 @@ class Stage:
         self.order = [key._replace(sql=closed.export_as(alias, key.sql, "sort")) for key in order]
         self.env = self.env.restart(opened, variables, self.env.hidden)
         return carried
+
+    def export_to(self, outer: Select, alias: str, name: str, value: Value, *, nullable: bool) -> Value:
+        """A value of this stage as `outer` sees it, where the SELECT is joined as `alias`."""
+        exported = value.held_in(self.select.export_as(alias, value.sql, name))
+        if value.row is None:
+            return with_row(exported, outer, name)
+        row = value.row.seen_from(outer, self.select, alias, exported.sql)
+        row.nullable = row.nullable or nullable
+        return exported._replace(row=row)
 
     def row_number(self, partition: Sequence[Sql] = ()) -> Sql:
         """Numbers the rows in their order, afresh for each value of `partition`."""

@@ -21,6 +21,7 @@ from graphdb.query.sql.clauses.pipeline import run_clauses
 from graphdb.query.sql.clauses.stage import Stage
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.fragment import (
+    TRUE,
     call,
     column,
     condition,
@@ -40,6 +41,8 @@ def compile_subquery(env: Env, node: syntax.Subquery) -> Value:
     stage = Stage(env.for_subquery()._replace(computed={}))
     columns = list(run_clauses(stage, node.clauses, existence=node.word == "EXISTS").items())
     if node.word == "EXISTS":
+        if node is env.must_hold and _join_instead(env, stage.select):
+            return boolean(TRUE)
         return _exists(env, stage.select)
     if node.word == "COUNT":
         if stage.select.limit:
@@ -53,6 +56,24 @@ def compile_subquery(env: Env, node: syntax.Subquery) -> Value:
         items = sql("{} ORDER BY {}", items, join(", ", (key.render() for key in stage.order)))
     stage.select.export(sql("coalesce(list({}), [])", items), "items")
     return Value(stage.select.as_subquery(), types.list_of(item.type))
+
+
+def _join_instead(env: Env, rows: Select) -> bool:
+    """Make a join of an EXISTS that links tables which nothing else joins.
+
+    That is so in `MATCH (a), (b) WHERE (a)-->(b)`. As a filter, it would be run on their cross product.
+    """
+    correlated = [each for each in rows.conditions if each.sql.aliases & rows.outer_aliases()]
+    ids = [each.correlation for each in correlated if each.correlation]
+    linked = frozenset[str]().union(*(outer.aliases for _, outer in ids))
+    if len(ids) < len(correlated) or not linked <= env.select.aliases() or env.select.are_joined(linked):
+        return False
+    if not rows.decorrelate():
+        return False
+    alias, rows.distinct = env.statement.name("pairs"), True
+    on = [sql("{} = {}", rows.export_as(alias, inner, "id"), outer) for inner, outer in ids]
+    env.select.from_items.append(FromItem(rows, alias, on))
+    return True
 
 
 def _exists(env: Env, rows: Select) -> Value:

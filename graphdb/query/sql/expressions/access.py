@@ -7,7 +7,7 @@ from graphdb.query.mistake import Mistake
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions.constants import key_sql
 from graphdb.query.sql.expressions.dynamic import LIST, dispatch, from_json, lookup, mismatch, narrow
-from graphdb.query.sql.expressions.elements import all_properties, element_property
+from graphdb.query.sql.expressions.elements import all_properties, element_property, properties_of
 from graphdb.query.sql.figures import needing_only
 from graphdb.query.sql.fragment import Sql, call, sql
 from graphdb.query.sql.values import NULL, Value, let, wrong_type
@@ -41,6 +41,18 @@ def get_property(env: Env, subject: Value, key: str) -> Value:
     elif subject.type == TAG_MAP:
         value = value._replace(column=("tags", key))
     return value._replace(pointer=(json, path))
+
+
+def all_entries(env: Env, subject: Value) -> dict[str, Value]:
+    """What `subject {.*}` has."""
+    if subject.type.is_element:
+        keys = (key for member in sorted(subject.type.members) for key in properties_of(member))
+        return {key: element_property(env, subject, key, is_named=False) for key in keys}
+    if subject.type.kind != "map" or subject.type.fields is None or subject.type.strict:
+        raise wrong_type(
+            ".* beside other keys", "a node, a relationship or a map that is written out", subject.type
+        )
+    return {key: get_property(env, subject, key) for key, _ in subject.type.fields}
 
 
 def get_item(env: Env, subject: Value, index: Value) -> Value:

@@ -102,12 +102,18 @@ def _percentile(name: str, comment: str, *, interpolated: bool) -> Function:
     return Function(name, "number, number", comment, build)
 
 
+def _median(rows: Aggregation, value: Value) -> Value:
+    middle = rows.call("quantile_cont", _number("median", value).sql, sql("0.5::DOUBLE"))
+    return Value(middle, FLOAT, is_bytes=value.is_bytes)
+
+
 AGGREGATES = {
     function.name.lower(): function
     for function in (
         Function("count", "value", "How many values are not null. count(*) counts rows.", _count),
         Function("sum", "number", "The total: 0 for no rows, and null if every value is null.", _sum),
         Function("avg", "number", "The mean.", _average),
+        Function("median", "number", "The middle value, or the mean of the two in the middle.", _median),
         Function("min", "value", "The smallest value.", _extreme("min")),
         Function("max", "value", "The largest value.", _extreme("max")),
         Function(

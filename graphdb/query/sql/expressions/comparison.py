@@ -228,10 +228,11 @@ def is_in(item: Value, candidates: Value) -> Value:
     def any_equal(item: Value, candidates: Value) -> Value:
         return boolean(any_true(each(candidates, lambda other: equal(item, other), item).sql))
 
+    is_simple = item.type == candidates.type.of and (item.type in (INTEGER, STRING) or item.type.is_element)
+    if is_simple and candidates.as_rows:  # a hash join, where a list would be searched for each row
+        return boolean(condition("{} IN {}", item.sql, candidates.as_rows))
     exact = let([item, candidates], any_equal)
-    if item.type == candidates.type.of and (item.type in (INTEGER, STRING) or item.type.is_element):
-        return exact._replace(filter=call("list_contains", candidates.sql, item.sql))
-    return exact
+    return exact._replace(filter=call("list_contains", candidates.sql, item.sql)) if is_simple else exact
 
 
 def _is_in_written_list(item: Value, candidates: tuple[Value, ...]) -> Value:

@@ -44,11 +44,8 @@ SYNONYMS = {
     "len": "size",
     "rank": "size",
     "mean": "avg",
-    "median": "percentileCont",
     "ln": "log",
     "ifnull": "coalesce",
-    "lower": "toLower",
-    "upper": "toUpper",
     "int": "toInteger",
     "float": "toFloat",
     "str": "toString",
@@ -89,7 +86,7 @@ def predicate(env: Env, node: syntax.Expression, what: str = "WHERE") -> Value:
 
 def restrict(env: Env, node: syntax.Expression) -> None:
     """Keep only the rows for which `node` is true."""
-    test = predicate(env, node).condition
+    test = predicate(env._replace(must_hold=node), node).condition
     if isinstance(node, syntax.Binary):
         for side in (node.left, node.right):
             if isinstance(side, syntax.Parameter) and env.statement.parameters[side.name] is None:
@@ -115,7 +112,13 @@ def _parameter(env: Env, node: syntax.Parameter) -> Value:
 
 
 def _map(env: Env, node: syntax.MapLiteral) -> Value:
-    value = map_value(env.statement, {key.text: expression(env, entry) for key, entry in node.entries})
+    entries = {key.text: expression(env, entry) for key, entry in node.entries}
+    if node.subject and node.star:
+        subject = expression(env, node.subject)
+        if not entries and subject.type.kind in ("map", "null"):
+            return subject
+        entries = access.all_entries(env, subject) | entries
+    value = map_value(env.statement, entries)
     if node.subject is None:
         return value
     return Value(when_not_null(expression(env, node.subject).sql, value.sql), value.type)
@@ -152,7 +155,10 @@ def _binary(env: Env, node: syntax.Binary) -> Value:
         return operators.string_test(operator, left, right)
     _checks(env).comparison(operator, *operands, wanted=_is_wanted(env, node))
     left, right = (times.as_compared_with(env.statement, a, b) for a, b in ((left, right), (right, left)))
-    return comparison.is_in(left, right) if operator == "IN" else comparison.compare(operator, left, right)
+    if operator == "IN":
+        # The body of a loop is best a lambda, which can hold no subquery.
+        return comparison.is_in(left, right._replace(as_rows=None) if env.loop_members else right)
+    return comparison.compare(operator, left, right)
 
 
 def _checks(env: Env) -> Checks:

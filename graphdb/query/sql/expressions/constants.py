@@ -13,6 +13,7 @@ from graphdb.query.sql.fragment import (
     call,
     join,
     sql,
+    subquery,
 )
 from graphdb.query.sql.statement import Statement
 from graphdb.query.sql.values import NULL, Value, unify
@@ -61,7 +62,8 @@ def _constant_list(statement: Statement, items: list[Any], depth: int) -> Value:
         for python_type, type_ in SCALAR_TYPES.items():
             if all(type(item) is python_type for item in items):
                 placeholder = statement.bind([_checked(item) for item in items])
-                return Value(sql("CAST({} AS {}[])", placeholder, type_.sql), types.list_of(type_))
+                whole = sql("CAST({} AS {}[])", placeholder, type_.sql)
+                return Value(whole, types.list_of(type_), as_rows=subquery(sql("SELECT unnest({})", whole)))
     return list_value([constant(statement, item, depth + 1) for item in items])
 
 

@@ -69,18 +69,20 @@ def properties_of(member: str) -> dict[str, Property]:
     return REL_TABLES[member].properties if member in REL_TABLES else PROPERTIES[member]
 
 
-def element_property(env: Env, element: Value, key: str) -> Value:
+def element_property(env: Env, element: Value, key: str, *, is_named: bool = True) -> Value:
     known = [name for member in element.type.members for name in properties_of(member)]
     if key not in known:
         raise Mistake(_no_such_property(element.type, key, known))
-    return from_row(env, element, lambda member, row: _read(row, properties_of(member).get(key)))
+    return from_row(
+        env, element, lambda member, row: _read(row, properties_of(member).get(key), is_named=is_named)
+    )
 
 
-def _read(row: RowRef, wanted: Property | None) -> Value | None:
+def _read(row: RowRef, wanted: Property | None, *, is_named: bool) -> Value | None:
     if wanted is None:
         return None
     row = row.owner(wanted.via) if wanted.via else row
-    stored = read_column(row, wanted.column)
+    stored = read_column(row, wanted.column, is_named=is_named)
     if wanted.column == "ingested_at":
         stored = sql("replace(CAST({} AS VARCHAR), ' ', 'T')", stored)
     return Value(
@@ -119,7 +121,9 @@ def all_properties(env: Env, element: Value, *, with_type: bool = False) -> Valu
             ends = {"start": row.column(rel.source_id), "end": row.column(rel.target_id)}
             entries["type"] = Value(sql("'{}'", rel.type), types.STRING)
             entries |= {key: Value(id_, types.INTEGER) for key, id_ in ends.items()}
-        entries |= {key: _read(row, wanted) or NULL for key, wanted in properties_of(member).items()}
+        entries |= {
+            key: _read(row, wanted, is_named=False) or NULL for key, wanted in properties_of(member).items()
+        }
         return _unless_missing(row, map_value(env.statement, entries))
 
     return from_row(env, element, as_map)

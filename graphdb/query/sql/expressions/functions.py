@@ -225,6 +225,8 @@ FUNCTIONS = {
         # Strings
         Function("toLower", "string", "In lower case.", _template("lower({0})")),
         Function("toUpper", "string", "In upper case.", _template("upper({0})")),
+        Function("lower", "string", "The same as toLower.", _template("lower({0})")),
+        Function("upper", "string", "The same as toUpper.", _template("upper({0})")),
         Function("trim", "string", "Without white space at either end.", _template(f"trim({{0}}, {BLANKS})")),
         Function(
             "lTrim", "string", "Without white space at the start.", _template(f"ltrim({{0}}, {BLANKS})")

@@ -40,7 +40,9 @@ from graphdb.query.sql.values import Value
 def match(env: Env, clause: syntax.Match, demand: Demand) -> dict[str, Value]:
     """Join the clause's patterns to the SELECT of `env`, and give the variables that they introduce."""
     bound = {name: value.type for name, value in env.variables.items()}
-    plan = MatchPlan(clause, bound, env.statement.parameters)
+    # Fewer rows of a subquery could make for more rows of the query, as under NOT EXISTS.
+    sample = None if env.select.outer else env.statement.sample
+    plan = MatchPlan(clause, bound, env.statement.parameters, sample)
     env.statement.cautions += cautions.in_pattern(plan)
     found = _Match(env, plan, demand).run()
     written = syntax.variables(clause) | {chain.path_name for chain in plan.chains}
@@ -68,7 +70,7 @@ class _Match:
         late_names = set(self._paths).union(*(hop.inner_names for hop in self._repeated))
         late = [test for test in self._plan.conditions if syntax.variables(test) & late_names]
         for chain in self._plan.chains:
-            if chain.written.shortest:
+            if chain.written.shortest and not chain.written.filters_afterwards:
                 for test in late:
                     constrain_search(chain, test)
         existential = {hop: end for hop in self._repeated if (end := self._existential_end(hop))}

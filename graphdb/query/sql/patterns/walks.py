@@ -79,11 +79,13 @@ class Walk:
         if avoid:
             rows.columns.append((avoid.sql, "avoid"))
             self._avoids, self.relationship_type = True, avoid.type.of
+        if self._repeat.most_starts:  # in an order, so that a second run has the same ones
+            rows.order_by, rows.limit = [sql("ALL")], sql("LIMIT {}", self._repeat.most_starts)
         self._starts = self._statement.define("starts", rows.render, materialized=True)
         column_types = (self.node_type, self.node_type, self.relationship_type)
         # Copying out the relationships of the models that have a start pays, unless nearly all have one.
         in_most_models = models is None and len(rows.from_items) == 1 and rows.selectivity() > COMMON_STARTS
-        if self._is_short and in_most_models:
+        if self._is_short and in_most_models and not rows.limit:
             self._adjacency = subquery(adjacency(self._env, self._hop, column_types, models))
             return
         is_one_model = models is not None and len(models) == 1

@@ -1,11 +1,18 @@
 """Values as people read them. Text from a dump stays text: it cannot steer a terminal."""
 
+import csv
+import json
+import math
 import re
-from typing import Any
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from itertools import chain
+from typing import Any, TextIO
 
 # Control characters, the marks that reorder text, and the halves of surrogate pairs.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_FORMULA_START = ("=", "+", "-", "@")
 _BYTE_UNITS = ("KiB", "MiB", "GiB", "TiB", "PiB")
 
 
@@ -54,3 +61,40 @@ def format_value(value: Any) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 tensor`, `1,200 tensors`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(_encodable(value), ensure_ascii=False, indent=indent, default=str)
+    return UNPRINTABLE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # JSON has no such numbers: "NaN", "Infinity"
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, list | tuple):
+        return [_encodable(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _encodable(item) for key, item in value.items()}
+    return value
+
+
+def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """No text becomes a spreadsheet's formula."""
+    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, row) for row in chain([columns], rows))
+
+
+def _csv_cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list | tuple | dict):
+        return to_json(value)
+    if not isinstance(value, str):
+        return format_value(value)
+    text = printable_lines(value)
+    return "'" + text if text.lstrip().startswith(_FORMULA_START) else text

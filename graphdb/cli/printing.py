@@ -1,18 +1,22 @@
 """Writing rows to standard output, as they arrive, in each of the --output formats."""
 
-import csv
-import json
-import math
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from decimal import Decimal
 from enum import StrEnum
 from itertools import chain, islice
 from typing import Any
 
-from graphdb.display import UNPRINTABLE, format_bytes, format_value, printable, printable_lines
+from graphdb.display import (
+    format_bytes,
+    format_value,
+    is_number,
+    printable,
+    printable_lines,
+    to_json,
+    write_csv,
+)
 from graphdb.store.result import Result
 
 Cells = Sequence[Any]  # of one row
@@ -21,7 +25,6 @@ Cells = Sequence[Any]  # of one row
 _ROWS_MEASURED = 2000
 # A longer cell is printed whole, but does not widen its column.
 _WIDEST_COLUMN = 100
-_FORMULA_START = ("=", "+", "-", "@")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*|<\[&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -56,7 +59,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Cells], byte_columns: Col
     rows = iter(rows)
     measured = list(islice(rows, _ROWS_MEASURED))
     formats = [_format_size if column in byte_columns else format_value for column in columns]
-    numeric = [any(_is_number(row[index]) for row in measured) for index in range(len(columns))]
+    numeric = [any(is_number(row[index]) for row in measured) for index in range(len(columns))]
 
     def cells(row: Cells) -> list[str]:
         return [format_cell(value) for format_cell, value in zip(formats, row, strict=True)]
@@ -69,7 +72,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Cells], byte_columns: Col
 
 def print_json(value: Any) -> None:
     """Print one JSON document."""
-    print(_json(value, indent=2))
+    print(to_json(value, indent=2))
 
 
 def say(message: str) -> None:
@@ -77,12 +80,8 @@ def say(message: str) -> None:
     print(printable_lines(message), file=sys.stderr)
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
-
-
 def _format_size(value: Any) -> str:
-    return format_bytes(float(value)) if _is_number(value) else format_value(value)
+    return format_bytes(float(value)) if is_number(value) else format_value(value)
 
 
 def _width(text: str) -> int:
@@ -98,23 +97,6 @@ def _pad(text: str, width: int, to_the_right: bool) -> str:
     return space + text if to_the_right else text + space
 
 
-def _json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(_encodable(value), ensure_ascii=False, indent=indent, default=str)
-    return UNPRINTABLE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
-
-
-def _encodable(value: Any) -> Any:
-    if isinstance(value, float) and not math.isfinite(value):
-        return json.dumps(value)  # JSON has no such numbers: "NaN", "Infinity"
-    if isinstance(value, Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, list | tuple):
-        return [_encodable(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): _encodable(item) for key, item in value.items()}
-    return value
-
-
 def _objects(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[str]:
     keys: list[str] = []
     for column in columns:  # SQL lets columns share a name, and an object would keep only the last
@@ -123,7 +105,7 @@ def _objects(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[str]:
             copy += 1
             key = f"{column}_{copy}"
         keys.append(key)
-    return (_json(dict(zip(keys, row, strict=True))) for row in rows)
+    return (to_json(dict(zip(keys, row, strict=True))) for row in rows)
 
 
 def _write_json(columns: Sequence[str], rows: Iterable[Cells]) -> None:
@@ -138,23 +120,6 @@ def _write_jsonl(columns: Sequence[str], rows: Iterable[Cells]) -> None:
     sys.stdout.writelines(text + "\n" for text in _objects(columns, rows))
 
 
-def _csv_cell(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, list | tuple | dict):
-        return _json(value)
-    if not isinstance(value, str):
-        return format_value(value)
-    text = printable_lines(value)
-    return "'" + text if text.lstrip().startswith(_FORMULA_START) else text
-
-
-def _write_csv(columns: Sequence[str], rows: Iterable[Cells]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        map(_csv_cell, row) for row in chain([columns], rows)
-    )
-
-
 def _markdown_cell(value: Any) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", format_value(value))
 
@@ -165,7 +130,7 @@ def _write_markdown(columns: Sequence[str], rows: Iterable[Cells]) -> None:
 
 
 _WRITERS: dict[Output, Callable[[Sequence[str], Iterable[Cells]], None]] = {
-    Output.CSV: _write_csv,
+    Output.CSV: lambda columns, rows: write_csv(sys.stdout, columns, rows),
     Output.JSON: _write_json,
     Output.JSONL: _write_jsonl,
     Output.MARKDOWN: _write_markdown,

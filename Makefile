@@ -1,6 +1,7 @@
 # Each target sets up what it needs in .venv. Only Python 3.11+ and make are required.
 PYTHON ?= python3
 BIN := .venv/bin
+NPM := $(shell command -v npm)
 
 .PHONY: demo test lint format docs bench old-drivers clean
 
@@ -10,15 +11,17 @@ demo: .venv/has-graphdb
 test: lint old-drivers
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
-lint: .venv/has-dev
+lint: .venv/has-dev $(if $(NPM),node_modules/has-tools)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(if $(NPM),npm run --silent lint,@echo "There is no npm, so the explorer's page is not checked.")
 
-format: .venv/has-dev
+format: .venv/has-dev $(if $(NPM),node_modules/has-tools)
 	$(BIN)/ruff check --fix --exit-zero --quiet
 	$(BIN)/ruff format
+	$(if $(NPM),npm run --silent format)
 
 # The two reference pages that are generated from the code.
 docs: .venv/has-dev
@@ -43,10 +46,14 @@ old-drivers: .venv/old-duckdb/1.1.3 .venv/old-duckdb/1.4.5
 	mv $@.part $@
 
 clean:
-	rm -rf .venv .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache build dist
+	rm -rf .venv .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache build dist node_modules
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+node_modules/has-tools: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+	touch $@
 
 .venv/has-graphdb: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .

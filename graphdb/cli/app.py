@@ -31,6 +31,7 @@ COMMANDS = {
     "time": "time",
     "diff": "diff",
     "draw": "draw",
+    "ui": "ui",
     "export": "export",
 }
 

@@ -1,0 +1,1 @@
+"""The explorer: a local server over `graphdb.Database`, and in page/ what it shows in the browser."""

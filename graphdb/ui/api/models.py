@@ -1,0 +1,95 @@
+"""The list of models, and what one of them is made of."""
+
+import json
+from typing import Literal
+
+from graphdb.report.labels import format_shape
+from graphdb.ui.api.paging import PAGE_ROWS, Count, as_records, paging
+from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
+
+_MOST_TAGS, _MOST_NOTES = 500, 20
+_CHOSEN = """FROM model
+    WHERE (contains(lower(name), lower($search)) OR lower(name) GLOB lower($search))
+      AND $format IN ('', format)
+      AND ($tag = '' OR model_id IN (SELECT model_id FROM v_tag WHERE key || '=' || value = $tag))"""
+
+
+def models(
+    db: Visit,
+    search: str = "",
+    format: str = "",
+    tag: str = "",
+    sort: Literal["name", "format", "steps", "parameters", "macs", "peak_bytes", "time_us"] = "name",
+    descending: bool = False,
+    page: Count = 0,
+) -> Record:
+    """A page of the models that pass the filters, the totals of them all, and the filters' choices."""
+    filters = {"search": search, "format": format, "tag": tag}
+    [totals] = db.records(
+        f"""SELECT count(*) AS models, count(time_us) AS timed,
+            sum(steps) AS steps, count(steps) < count(*) AS partial_steps,
+            sum(parameters) AS parameters, count(parameters) < count(*) AS partial_parameters,
+            sum(macs) AS macs, count(macs) < count(*) OR sum(uncosted_ops) > 0 AS partial_macs,
+            max(peak_bytes) AS peak_bytes,
+            count(peak_bytes) < count(*) OR sum(unsized_tensors) > 0 AS partial_peak_bytes
+        {_CHOSEN}""",
+        **filters,
+    )
+    place = paging(totals["models"], page)
+    rows = db.records(
+        f"""SELECT name, format, steps, parameters, macs, uncosted_ops, peak_bytes, unsized_tensors, time_us,
+            tags {_CHOSEN}
+        ORDER BY {sort} {"DESC" if descending else "ASC"} NULLS LAST, name
+        LIMIT {PAGE_ROWS} OFFSET {place["start"]}""",
+        **filters,
+    )
+    rows = [row | {"tags": json.loads(row["tags"])} for row in rows]
+    return {"rows": rows, "paging": place, "totals": totals, **_choices(db)}
+
+
+@remembered(1)
+def _choices(db: Visit) -> Record:
+    formats = db.records("SELECT format AS value, count(*) AS models FROM model GROUP BY 1 ORDER BY 1")
+    tags = db.records(
+        f"""SELECT * FROM (SELECT key || '=' || value AS value, count(*) AS models FROM v_tag
+        GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_TAGS}) ORDER BY value"""
+    )
+    return {"formats": formats, "tags": tags}
+
+
+def overview(db: Visit, model: str, sizes: Sizes | None = None) -> Record:
+    """`Database.show`, and the sizes that the model takes."""
+    return _overview(db.model(model, sizes)) | {"bindable": _bindable(db.model(model))}
+
+
+@remembered(16)
+def _overview(model: Model) -> Record:
+    shown = model.db.show(model.name)
+    plain = "name format source producer tags steps parameters macs peak_bytes uncosted_ops unsized_tensors"
+    inputs = [row | {"text": _shape_text(row)} for row in as_records(shown.inputs)]
+    notes = as_records(shown.notes)
+    return {
+        **{field: getattr(shown, field) for field in (*plain.split(), "symbols", "bound")},
+        "caveats": list(dict.fromkeys(caveat for some in shown.caveats.values() for caveat in some)),
+        "ops": as_records(shown.ops),
+        "inputs": inputs[:PAGE_ROWS],
+        "more_inputs": len(inputs[PAGE_ROWS:]),
+        "notes": notes[:_MOST_NOTES],
+        "more_notes": len(notes[_MOST_NOTES:]),
+    }
+
+
+def _shape_text(tensor: Record) -> str:
+    return "[…]" if tensor["shape"] is None else format_shape(tensor["shape"], tensor["dims"])
+
+
+def _bindable(stored: Model) -> list[Record]:
+    """A field for each symbol, for each input that has an open size without one, and for each stored size."""
+    shown = _overview(stored)
+    fields = {symbol: {"is_shape": False, "hint": ""} for symbol in shown["symbols"]}
+    for tensor in shown["inputs"]:
+        if tensor["name"] and ("?" in tensor["text"] or tensor["shape"] is None):
+            fields[tensor["name"]] = {"is_shape": True, "hint": tensor["text"].strip("[]")}
+    for name, size in shown["bound"].items():
+        fields[name] = {"is_shape": isinstance(size, list), "hint": str(size).strip("[]")}
+    return [{"name": name, **field} for name, field in fields.items()]

@@ -1,0 +1,152 @@
+"""A laid-out picture, with what the page needs to know of each box, frame and arrow."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from graphdb.report.draw.picture import FILL_OF_FAMILY, Box, Frame
+from graphdb.ui.api.paging import Count
+from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
+
+_NO_CHANGES: Mapping[int, str] = {}
+_NO_LIMIT = 86_400.0  # seconds. The request's own limit stops a layout.
+
+
+class Op(NamedTuple):
+    """What a box can be coloured by. `bytes` and `lifetime` are those of the op's results."""
+
+    owner_id: int | None
+    macs: int | None
+    bytes: int | None
+    lifetime: int | None
+    time_us: float | None
+
+
+def picture(
+    db: Visit,
+    model: str,
+    sizes: Sizes | None = None,
+    opened: Sequence[str] = (),
+    closed: Sequence[str] = (),
+    nodes: Sequence[Count] = (),
+    tensors: Sequence[Count] = (),
+    reveal: Sequence[Count] = (),
+) -> Record:
+    """The whole model; or `nodes` and `tensors`, lit among their neighbours."""
+    return laid_out(db.model(model, sizes), opened, closed, nodes, tensors, reveal)
+
+
+def laid_out(
+    model: Model,
+    opened: Sequence[str],
+    closed: Sequence[str],
+    nodes: Sequence[int],
+    tensors: Sequence[int] = (),
+    reveal: Sequence[int] = (),
+    changes: Mapping[int, str] = _NO_CHANGES,
+) -> Record:
+    """`changes` are those of a diff, by node."""
+    focus = [model.first_node + node for node in nodes], [model.first_tensor + tensor for tensor in tensors]
+    drawn = model.db.picture(
+        model.name,
+        opened=opened,
+        closed=closed,
+        focus=focus if any(focus) else None,
+        reveal=[model.first_node + node for node in reveal],
+    )
+    frames, ops = list(_frames(drawn.whole)), _ops(model)
+    boxes = [_box(model, box, frame, ops, changes) for frame in frames for box in frame.boxes]
+    producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
+    return {
+        "svg": drawn.svg(_NO_LIMIT, model.db.stop),
+        "boxes": sorted(boxes, key=lambda box: box["number"]),
+        "frames": [
+            {"number": frame.number, "key": frame.key, "unroll_key": frame.unroll_key}
+            for frame in frames
+            if frame.key is not None
+        ],
+        "arrows": [
+            {
+                "tail": arrow.tail,
+                "head": arrow.head,
+                "is_lit": arrow.highlighted,
+                "node": producers[arrow.tensor_ids[0]] if arrow.tensor_ids else None,
+            }
+            for arrow in drawn.arrows
+        ],
+        "legend": _legend({box["fill"] for box in boxes}),
+        "omissions": drawn.omissions,
+    }
+
+
+def _frames(whole: Frame) -> Iterator[Frame]:
+    frames = [whole]
+    for frame in frames:
+        yield frame
+        frames += frame.frames
+
+
+def _box(model: Model, box: Box, around: Frame, ops: Mapping[int, Op], changes: Mapping[int, str]) -> Record:
+    held = set(box.node_ids)
+    inside = [ops[id_] for id_ in held if id_ in ops]
+    # The time of a loop includes that of its body.
+    times = [op.time_us for op in inside if op.owner_id not in held or ops[op.owner_id].time_us is None]
+    lifetimes = [op.lifetime for op in inside if op.lifetime is not None]
+    sorts = {changes[node] for id_ in held if (node := id_ - model.first_node) in changes}
+    return {
+        "number": box.number,
+        "key": box.key,
+        "around": around.key,
+        "node": box.node_ids[0] - model.first_node,
+        "title": box.title,
+        "fill": box.fill,
+        "is_lit": box.highlighted and not changes,
+        "figures": {
+            "macs": _sum([op.macs for op in inside]),
+            "bytes": _sum([op.bytes for op in inside]),
+            "lifetime": (max(lifetimes, default=0), False),
+            "time_us": _sum(times),
+        },
+        "change": "changed" if len(sorts) > 1 else next(iter(sorts), None),
+    }
+
+
+def _sum(values: Sequence[float | None]) -> tuple[float | None, bool]:
+    """The sum, and whether it is partial. One that could count nothing is unknown."""
+    total, is_partial = sum(filter(None, values)), None in values
+    return None if is_partial and not total else total, is_partial
+
+
+@remembered(4)
+def _ops(model: Model) -> dict[int, Op]:
+    """A view adds no bytes."""
+    rows = model.records(
+        """SELECT n.node_id, g.owner_id, CASE WHEN n.step IS NULL THEN 0 ELSE n.macs END AS macs,
+            CASE WHEN NOT coalesce(t.is_unsized, false) THEN coalesce(t.bytes, 0) END AS bytes, t.lifetime,
+            CASE WHEN n.step IS NULL THEN coalesce(n.time_us, 0) ELSE n.time_us END AS time_us
+        FROM node n JOIN graph g USING (model_id, graph_id)
+        LEFT JOIN (
+            SELECT node_id, max(lifetime) AS lifetime, sum(bytes) FILTER (alias_of IS NULL) AS bytes,
+                bool_or(bytes IS NULL AND alias_of IS NULL) AS is_unsized
+            FROM tensor WHERE model_id = $model GROUP BY node_id
+        ) t USING (node_id)
+        WHERE n.model_id = $model"""
+    )
+    return {row.pop("node_id"): Op(**row) for row in rows}
+
+
+def _producers(model: Model, tensor_ids: list[int]) -> dict[int, int]:
+    rows = model.records(
+        """SELECT tensor_id, node_id - $first_node AS node FROM tensor
+        WHERE model_id = $model AND tensor_id IN (SELECT unnest(CAST($ids AS BIGINT[])))""",
+        ids=tensor_ids,
+    )
+    return {row["tensor_id"]: row["node"] for row in rows}
+
+
+def _legend(fills: set[str]) -> list[tuple[str, str]]:
+    families = defaultdict(list)
+    for family, fill in FILL_OF_FAMILY.items():
+        if fill in fills:
+            families[fill].append(family)
+    return [(fill, ", ".join(names)) for fill, names in families.items()]

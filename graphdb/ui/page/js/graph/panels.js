@@ -1,0 +1,117 @@
+/** What stands beside the graph: the chosen node, or else the model. */
+
+import { h, styled } from "../lib/dom.js";
+import { bytes, counted, figure, time, totalOf, TOTALS, whole } from "../lib/format.js";
+import { warnings } from "../parts/pane.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { GraphNode, Link, Operand, Output, Overview, Tensor } from "../types.js" */
+/** @typedef {(link: Link) => HTMLElement} LinkTo */
+
+const KINDS_SHOWN = 12;
+
+/** @param {Overview} model */
+export function modelPanel(model) {
+  const most = model.ops.at(0)?.ops ?? 1;
+  const kinds = model.ops.slice(0, KINDS_SHOWN).map(({ kind, ops }) => {
+    const bar = styled(h("i"), { width: `${(100 * ops) / most}%` });
+    return h("li", {}, h("span", {}, kind), h("span", {}, bar), h("span", {}, whole(ops)));
+  });
+  const totals = TOTALS.map((total) => tile(total.label, totalOf(model, total)));
+  const inputs = model.inputs.map(({ name, dtype, text }) => fact(name ?? "", `${dtype ?? ""}${text}`));
+  const notes = model.notes.map(({ line, message }) => h("p", {}, line ? `Line ${line}: ` : "", message));
+  return [
+    h("h2", {}, model.name),
+    h("p", { class: "subtitle" }, [model.format, model.producer].filter(Boolean).join(" · ")),
+    h("div", { class: "tiles" }, totals),
+    ...warnings(model.caveats),
+    section(
+      "Ops",
+      kinds.length > 0 && h("ul", { class: "bars" }, kinds),
+      more(model.ops.length - kinds.length),
+    ),
+    section("Inputs", facts(inputs), more(model.more_inputs)),
+    section("Tags", facts(Object.entries(model.tags).map((pair) => fact(...pair)))),
+    section("Notes", ...notes, more(model.more_notes)),
+    section("File", h("p", { class: "mono" }, model.source)),
+  ];
+}
+
+/** @param {GraphNode} node @param {LinkTo} linkTo @param {HTMLElement[]} actions */
+export function nodePanel(node, linkTo, actions) {
+  const isOp = node.step !== null;
+  const place = [
+    fact("Module", node.scope && `${node.scope}${node.module ? ` (${node.module})` : ""}`),
+    fact("Within", node.owner && linkTo(node.owner)),
+    fact("Step", isOp && [node.step, node.phase].filter((part) => part !== null).join(", ")),
+    fact("MACs", isOp && figure(node.macs, whole)),
+    fact("Time", node.time_us !== null && time(node.time_us)),
+    fact("Source", node.source),
+    fact(
+      "Dump",
+      node.line !== null &&
+        h("span", { title: node.dump }, `${node.dump.split(/[/\\]/).at(-1)}:${node.line}`),
+    ),
+  ];
+  return [
+    h("h2", {}, node.kind),
+    h("p", { class: "subtitle" }, [node.name, node.op, node.family].filter(Boolean).join(" · ")),
+    h("div", { class: "actions" }, actions),
+    facts(place),
+    section("Attributes", facts(node.attributes.map((pair) => fact(...pair)))),
+    section("Inputs", ...node.inputs.map((tensor) => input(tensor, linkTo)), more(node.more_inputs)),
+    section("Outputs", ...node.outputs.map((tensor) => output(tensor, linkTo)), more(node.more_outputs)),
+    section("As the dump has it", facts(node.raw.map((pair) => fact(...pair)))),
+  ];
+}
+
+/** One figure under its label. @param {string} label @param {Child} value */
+export function tile(label, value) {
+  return h("div", { class: "tile" }, h("small", {}, label), h("strong", {}, value));
+}
+
+/** @param {Operand} tensor @param {LinkTo} linkTo */
+function input(tensor, linkTo) {
+  return card(tensor, [
+    fact(tensor.operand === "data" ? "From" : `As ${tensor.operand}`, linkTo(tensor.producer)),
+  ]);
+}
+
+/** @param {Output} tensor @param {LinkTo} linkTo */
+function output(tensor, linkTo) {
+  const { lifetime, first_step, last_step, alias_of, kept_by, readers } = tensor;
+  return card(tensor, [
+    fact("Lifetime", lifetime !== null && `${counted(lifetime, "step")} (${first_step} to ${last_step})`),
+    fact("Alias of", alias_of && linkTo(alias_of)),
+    fact("Kept by", kept_by && linkTo(kept_by)),
+    fact("Read by", readers.length > 0 && h("div", {}, readers.map(linkTo), more(tensor.more_readers))),
+    fact("Returned", tensor.returned && "yes"),
+  ]);
+}
+
+/** @param {Tensor} tensor @param {Child[][]} details */
+function card(tensor, details) {
+  const size = tensor.bytes === null ? "size unknown" : bytes(tensor.bytes);
+  const head = h("p", {}, h("span", { class: "mono" }, tensor.type || tensor.role), h("small", {}, size));
+  return h("div", { class: "card" }, head, facts([fact("Name", tensor.name), ...details]));
+}
+
+/** Nothing, without a value. @param {string} label @param {Child} value */
+function fact(label, value) {
+  return value ? [h("dt", {}, label), h("dd", {}, value)] : [];
+}
+
+/** @param {Child[][]} pairs */
+function facts(pairs) {
+  return pairs.flat().length > 0 && h("dl", {}, ...pairs);
+}
+
+/** Nothing, without content. @param {string} title @param {...Child} content */
+function section(title, ...content) {
+  return content.some(Boolean) && h("section", {}, h("h3", {}, title), content);
+}
+
+/** @param {number} count */
+function more(count) {
+  return count > 0 && h("small", {}, `and ${whole(count)} more`);
+}

@@ -1,0 +1,137 @@
+/** Two models side by side, with what changed marked in both graphs. */
+
+import { Canvas } from "../graph/canvas.js";
+import { Latest } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { compact, figure, time, TOTALS, whole } from "../lib/format.js";
+import { change, go, link, Route } from "../lib/route.js";
+import { modelPicker } from "../parts/model-picker.js";
+import { empty, Pane, warnings } from "../parts/pane.js";
+import { SizesForm } from "../parts/sizes-form.js";
+import { pager, table } from "../parts/table.js";
+
+/** @import { Column } from "../parts/table.js" */
+/** @import { Diff, DiffRow, View } from "../types.js" */
+
+/** @returns {View} */
+export function diffView() {
+  const diffs = new Latest("diff");
+  const sizes = new SizesForm();
+  const list = new Pane(h("aside", { class: "column changes", "aria-label": "Changes" }));
+  const [before, after] = [side("before", "Before"), side("after", "After")];
+  const extents = [
+    h("button", { value: "", onclick: () => showExtent(null) }, "Changes"),
+    h("button", { value: "1", onclick: () => showExtent(1) }, "Whole models"),
+  ];
+  const swap = () =>
+    go(link("diff", { before: new Route().text("after"), after: new Route().text("before") }));
+  const swapButton = h("button", { class: "quiet", title: "Swap", "aria-label": "Swap", onclick: swap }, "⇄");
+  const toolbar = [
+    before.picker.element,
+    swapButton,
+    after.picker.element,
+    h("div", { class: "group" }, extents),
+  ];
+  const graphs = h("div", { class: "row" }, before.element, after.element);
+
+  /** @param {number | null} value */
+  function showExtent(value) {
+    const keys = [before, after].flatMap(({ canvas }) => Object.values(canvas.keys));
+    change({ whole: value, row: null, ...Object.fromEntries(keys.map((key) => [key, null])) });
+  }
+
+  const body = h("div", { class: "row" }, list.element, graphs);
+  return {
+    element: h("div", { class: "view" }, h("div", { class: "toolbar" }, toolbar), sizes.element, body),
+    async show(route) {
+      const pair = { before: route.text("before"), after: route.text("after"), sizes: route.sizes };
+      before.picker.set(pair.before);
+      after.picker.set(pair.after);
+      for (const button of extents) button.ariaPressed = String(button.value === route.text("whole"));
+      sizes.show([pair.before, pair.after].filter(Boolean), pair.sizes);
+      const answer =
+        pair.before && pair.after ? diffs.get({ ...pair, page: route.number("page") ?? 0 }) : null;
+      if (answer) await list.show(answer, renderChanges);
+      else
+        list.set(empty("Compare two models", "Choose both above to see what a pass or an export changed."));
+      const diff = await answer?.catch(() => null);
+      if (route.with({}) !== new Route().with({})) return;
+      graphs.hidden = !diff;
+      if (!diff) return;
+      const place = (route.number("row") ?? -1) - diff.paging.start;
+      list.element
+        .querySelectorAll(".table tbody tr")
+        .forEach((line, at) => line.classList.toggle("chosen", at === place));
+      await Promise.all([before, after].map((each) => each.show(route, pair, diff.rows[place])));
+    },
+  };
+}
+
+/** @param {"before" | "after"} key @param {string} label */
+function side(key, label) {
+  const pictures = new Latest("diff_picture");
+  const other = key === "before" ? "after" : "before";
+  const picker = modelPicker(label, (model) =>
+    go(link("diff", { [key]: model, [other]: new Route().text(other) })),
+  );
+  /** @param {number | null} node */
+  const open = (node) =>
+    node !== null && go(new Route().to("graph", { model: new Route().text(key), node, nodes: node }));
+  const canvas = new Canvas(open, `${key}.`);
+  const title = h("p", { class: "banner" });
+  /** A node whose box the picture lacked, and which it therefore shows alone. @type {number[]} */
+  let nodes = [];
+  return {
+    picker,
+    canvas,
+    element: h("div", { class: "column side" }, title, canvas.element),
+    /** @param {Route} route @param {Record<typeof key, string>} pair @param {DiffRow | undefined} row */
+    async show(route, pair, row) {
+      const [node, isWhole] = [row?.nodes[key] ?? null, route.params.has("whole")];
+      fill(title, h("span", {}, h("b", {}, label), " ", pair[key]));
+      /** @param {number[]} alone */
+      const draw = (alone) => {
+        nodes = alone;
+        const picture = pictures.get({ ...pair, ...canvas.folding(route), side: key, whole: isWhole, nodes });
+        return canvas.show(picture, { name: pair[key], subject: [pair, isWhole, nodes], colour: "change" });
+      };
+      if (!(await draw(nodes.filter((each) => each === node)))) return;
+      if (!canvas.point(node) && node !== null && (await draw([node]))) canvas.point(node);
+    },
+  };
+}
+
+/** @param {Diff} diff */
+function renderChanges({ rows, paging, counts, totals, caveats }) {
+  const badges = Object.entries(counts).map(([sort, count]) => {
+    return h("span", { class: `badge ${sort}` }, `${whole(count)} ${sort}`);
+  });
+  /** @type {Column<DiffRow>[]} */
+  const columns = [
+    { label: "Change", cell: (row) => h("span", { class: `badge ${row.change}` }, row.change) },
+    {
+      label: "Node",
+      class: "wide wrapped",
+      cell: (row) => [h("b", {}, row.kind), " ", row.after ?? row.before, h("small", {}, row.detail)],
+    },
+  ];
+  const changes = rows.length
+    ? table(columns, rows, (_, place) => change({ row: paging.start + place }))
+    : empty("No node differs", "Names, modules and the values of weights are not compared.");
+  const figures = h("table", { class: "totals" }, totals.map(totalRow));
+  return [h("div", { class: "summary" }, badges), figures, ...warnings(caveats), changes, pager(paging)];
+}
+
+/** @param {Diff["totals"][number]} row */
+function totalRow({ total, before, after, change: gain, partial }) {
+  const timed = total === "time_us" ? { label: "Time", format: time } : { label: total, format: compact };
+  const { label, format } = TOTALS.find(({ key }) => key === total) ?? timed;
+  const difference = gain === 0 ? "same" : `${gain && gain > 0 ? "+" : ""}${figure(gain, format)}`;
+  const cells = [figure(before, format, partial[0]), figure(after, format, partial[1]), difference];
+  return h(
+    "tr",
+    {},
+    h("th", { scope: "row" }, label),
+    cells.map((text) => h("td", {}, text)),
+  );
+}

@@ -1,0 +1,159 @@
+/** Queries and SQL. The URL holds the last question that was run. */
+
+import { Latest, Refusal } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { go, Route } from "../lib/route.js";
+import { modelPicker } from "../parts/model-picker.js";
+import { empty, failure, Pane } from "../parts/pane.js";
+import { SizesForm } from "../parts/sizes-form.js";
+import { Editor } from "../query/editor.js";
+import { Parameters } from "../query/parameters.js";
+import { results } from "../query/results.js";
+
+/** @import { Question, SavedQuery, View } from "../types.js" */
+
+/** @type {Record<string, {label: string, example: string}>} */
+const LANGUAGES = {
+  query: {
+    label: "Query",
+    example:
+      "MATCH (n:Op)-[:PRODUCES]->(t:Tensor)\nWHERE t.lifetime > 20\nRETURN n.model, n.name, n.kind, t.lifetime",
+  },
+  sql: {
+    label: "SQL",
+    example: "SELECT model, node_id, name, kind, macs\nFROM v_op\nORDER BY macs DESC\nLIMIT 20",
+  },
+};
+const PARAMETER = "param.";
+
+/** @returns {View} */
+export function queryView() {
+  const [library, answers] = [new Latest("saved_queries"), new Latest("answer")];
+  const [editor, parameters, sizes] = [new Editor(), new Parameters(), new SizesForm()];
+  const output = new Pane(h("div", { class: "column results" }));
+  const sidebar = h("nav", { class: "library", "aria-label": "Saved queries" });
+  const picker = modelPicker("Models", () => form.requestSubmit(), { takesGlobs: true });
+  const tabs = Object.entries(LANGUAGES).map(([value, { label }]) => {
+    return h("button", { type: "button", value, onclick: () => switchTo(value) }, label);
+  });
+  const cancelButton = h("button", { type: "button", class: "cancel", onclick: cancel }, "Cancel");
+  const runButton = h("button", { class: "primary", title: "Ctrl+Enter" }, "Run");
+  const toolbar = h(
+    "div",
+    { class: "toolbar" },
+    h("div", { class: "group" }, tabs),
+    picker.element,
+    cancelButton,
+    runButton,
+  );
+  const form = h("form", { onsubmit: run }, toolbar, editor.element, parameters.element);
+  /** The text of each language, run or not. */
+  const drafts = Object.fromEntries(Object.entries(LANGUAGES).map(([key, { example }]) => [key, example]));
+  /** @type {SavedQuery | undefined} */
+  let saved;
+  let shown = "";
+
+  /** @param {string} text @param {string} language @param {Record<string, string>} values */
+  function edit(text, language, values) {
+    editor.set(text, language);
+    drafts[language] = text;
+    parameters.show(text, language, saved?.parameters ?? [], values);
+    for (const tab of tabs) tab.ariaPressed = String(tab.value === language);
+    picker.element.hidden = language === "sql";
+  }
+
+  /** @param {string} language */
+  function switchTo(language) {
+    edit(drafts[language], language, parameters.values);
+    editor.field.focus();
+  }
+
+  /** @param {SubmitEvent} event */
+  function run(event) {
+    event.preventDefault();
+    const [route, isSql] = [new Route(), editor.language === "sql"];
+    const model = isSql ? "" : picker.input.value;
+    const href = route.to("query", {
+      model,
+      sizes: model && model === route.text("model") ? route.params.getAll("sizes") : null,
+      ...(editor.text === saved?.text ? { saved: saved.name } : { [editor.language]: editor.text }),
+      ...Object.fromEntries(
+        Object.entries(parameters.values).map(([name, text]) => [PARAMETER + name, text]),
+      ),
+    });
+    answers.cancel();
+    if (href === route.with({})) show(route);
+    else go(href);
+  }
+
+  function cancel() {
+    if (!output.element.ariaBusy) return;
+    answers.cancel();
+    output.set(empty("Cancelled", "The query was stopped."));
+  }
+
+  /** @param {Error} error */
+  function markError(error) {
+    if (!(error instanceof Refusal) || !error.line || !error.column) return failure(error);
+    editor.markError(error.line, error.column);
+    return failure(new Error(`Line ${error.line}, column ${error.column}: ${error.message}`));
+  }
+
+  /** @param {Route} route */
+  async function show(route) {
+    const queries = await library.get().catch(() => []); // the answer then reports the same cause
+    const question = questionOf(route);
+    saved = queries.find(({ name }) => name === question.saved);
+    const key = JSON.stringify(question);
+    if (key !== shown) {
+      shown = key;
+      edit(saved?.text ?? (question.text || drafts[question.language]), question.language, question.params);
+      picker.set(question.models);
+      fill(
+        sidebar,
+        h("h3", {}, "Saved queries"),
+        queries.map((query) => entry(route, query)),
+      );
+    }
+    sizes.show(question.models && !/[*?]/.test(question.models) ? [question.models] : [], question.sizes);
+    const lacking = saved?.parameters.find(
+      (each) => each.default === null && !(each.name in question.params),
+    );
+    if (lacking) output.set(empty(`It needs $${lacking.name}`, "Fill it in above, and press Run."));
+    else if (!question.text && !question.saved) {
+      output.set(empty("Ask a question", "Run the query above with `Ctrl+Enter`, or choose a saved one."));
+    } else {
+      const answer = answers.get({ question, page: route.number("page") ?? 0 });
+      await output.show(answer, (rows) => results(question, rows), markError);
+    }
+  }
+
+  editor.field.addEventListener("input", () => edit(editor.text, editor.language, parameters.values));
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+    if (event.key === "Escape") cancel();
+  });
+  const work = h("div", { class: "column work" }, form, sizes.element, output.element);
+  return { element: h("div", { class: "row" }, sidebar, work), show };
+}
+
+/** @param {Route} route @returns {Question} */
+function questionOf(route) {
+  const language = route.params.has("sql") ? "sql" : "query";
+  const params = [...route.params].filter(([key]) => key.startsWith(PARAMETER));
+  return {
+    language,
+    text: route.text(language),
+    saved: route.text("saved"),
+    params: Object.fromEntries(params.map(([key, text]) => [key.slice(PARAMETER.length), text])),
+    models: route.text("model"),
+    sizes: route.sizes,
+  };
+}
+
+/** @param {Route} route @param {SavedQuery} query */
+function entry(route, { name, summary }) {
+  const attributes = { href: route.to("query", { saved: name }), title: summary };
+  const current = { "aria-current": name === route.text("saved") && "true" };
+  return h("a", { ...attributes, ...current }, h("strong", {}, name), h("small", {}, summary));
+}

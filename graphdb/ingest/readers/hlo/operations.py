@@ -137,6 +137,8 @@ def _mesh_group_size(text: str) -> int | None:
 
 def _custom_call(node: Node, instruction: Instruction) -> None:
     node.target = target = str(_raw(node, "custom_call_target") or "")
+    if target in ("MoveToHost", "MoveToDevice"):
+        node.attrs = {"cause": "memory space"}
     if not target.startswith(_LIBRARIES):
         return
     if target.startswith("__cudnn$convBackward"):

@@ -279,4 +279,5 @@ class Parser:
         return len(self._content) if end < 0 else end
 
     def _cut(self, lack: str) -> DumpError:
-        return DumpError(f"the dump is cut short: {lack}", self._text.line_at(self.position))
+        last = len(self._content[: self.position].rstrip())
+        return DumpError(f"the dump is cut short: {lack}", self._text.line_at(last))

@@ -16,6 +16,7 @@ from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
 
 _LOOK_BACK = 400
+_MOST_MENTIONS = 10  # of other modules and functions in the head of one, each of which would be read again
 _DIALECT = re.compile(r'(?:"?(?:builtin|func|util)\.|")\Z')
 _SYMBOL = rf"@(?:{NAME}|{STRING})"
 _DECLARATION = r"\w++\.[\w.]++ (?:\w++ )*+@"  # of a function, a global or a mesh
@@ -84,7 +85,7 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
 def _top_level(parser: Parser, text: Text) -> list[Operation]:
     """A module, or the functions that stand together without one."""
     first = parser.operation()
-    if first and _ANOTHER_HEAD.search(first.text):
+    if first and len(_ANOTHER_HEAD.findall(first.text)) > _MOST_MENTIONS:
         raise several_ops(first.line)
     if first is None or not first.regions:
         if first and parser.position == len(text.content) and "%" in first.text:

@@ -159,6 +159,32 @@ def test_attributes_have_a_limit(subject):
         models("strict digraph {\n" + "".join(f"{subject} [k{i}=1]\n" for i in range(1001)) + "}")
 
 
+def attribute_list(first, last, space=""):
+    return "[" + ",".join(f"k{i}{space}=1" for i in range(first, last)) + "]"
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        f"a {attribute_list(0, 1001)}",
+        f"a {attribute_list(0, 1001, ' ')}",
+        f"a -> b {attribute_list(0, 1001)}",
+        f"edge {attribute_list(0, 600)} a -> b {attribute_list(600, 1001)}",
+        f"subgraph s {{ node {attribute_list(0, 600)} }} node {attribute_list(600, 1001)} subgraph s {{ a }}",
+    ],
+    ids=["node", "spaced", "edge", "with defaults", "defaults of two levels"],
+)
+def test_attributes_have_the_limit_however_they_come(statements):
+    assert len(models(f"digraph {{\n{statements.replace(',k1000=1', '').replace(',k1000 =1', '')}\n}}")) == 1
+    with pytest.raises(DumpError, match=r"line 2: .* more than 1,000 attributes"):
+        models(f"digraph {{\n{statements}\n}}")
+
+
+def test_a_graph_on_one_line_is_told_its_limit():
+    with pytest.raises(DumpError, match="nested more than 100 deep"):
+        models("digraph {" + "subgraph cluster {" * 101 + "a" + "}" * 102)
+
+
 @needs_corpus
 @pytest.mark.parametrize("name", ["alexnet", "unet", "resnet50"])
 def test_shapes_from_saved_tensors_are_those_that_nncf_traced(name):

@@ -29,10 +29,14 @@ _PLAIN_ATTRIBUTE = re.compile(rf"({_WORD})=({_WORD})", re.VERBOSE | re.ASCII)
 _SIGN_OF_DOT = re.compile(r'[{}"]|->|--|\[\s*+\w++\s*+=')
 
 
+class BeyondLimit(DumpError):
+    """The text is DOT, but asks for more than is allowed."""
+
+
 def _merged(old: Attributes, new: Attributes, line: int) -> Attributes:
-    attrs = {**old, **new}
+    attrs = {**old, **new} if old else new
     if len(attrs) > MAX_ATTRIBUTES:
-        raise DumpError(f"a node or edge gathers more than {MAX_ATTRIBUTES:,} attributes", line)
+        raise BeyondLimit(f"a node or edge gathers more than {MAX_ATTRIBUTES:,} attributes", line)
     return attrs
 
 
@@ -189,20 +193,20 @@ class Parser:
                 continue
             self._implied_edges += len(tails) * len(heads) - 1
             if self._implied_edges > MAX_IMPLIED_EDGES:
-                raise DumpError(f"edges between groups of nodes come to over {MAX_IMPLIED_EDGES:,}", line)
+                raise BeyondLimit(f"edges between groups of nodes come to over {MAX_IMPLIED_EDGES:,}", line)
             for tail, head in product(tails, heads):
                 self._add_edge(tail, head, line, attrs)
 
     def _subgraph(self) -> Collection[DotNode]:
         tokens, name = self._tokens, None
         if len(self._open) == MAX_DEPTH:
-            raise DumpError(f"subgraphs are nested more than {MAX_DEPTH} deep", tokens.line)
+            raise BeyondLimit(f"subgraphs are nested more than {MAX_DEPTH} deep", tokens.line)
         if tokens.accept("subgraph") and tokens.kind != "{":
             name = tokens.identifier("the subgraph's name")
         siblings = self._innermost().children
         subgraph = siblings.setdefault(len(siblings) if name is None else name, Subgraph(name))
-        outer = self._defaults
-        self._defaults = {target: {**outer[target], **own} for target, own in subgraph.defaults.items()}
+        outer, own = self._defaults, subgraph.defaults
+        self._defaults = {target: _merged(outer[target], dict(own[target]), tokens.line) for target in own}
         self._open.append(subgraph)
         self._body()
         self._open.pop()
@@ -225,11 +229,11 @@ class Parser:
         if not node.statements:
             node.line = line
         node.statements.append(attrs)
-        node.attrs = _merged(node.attrs, attrs, line) if node.attrs else attrs
+        node.attrs = _merged(node.attrs, attrs, line)
 
     def _add_edge(self, tail: DotNode, head: DotNode, line: int, attrs: Attributes) -> None:
-        graph, defaults = self.graph, self._defaults["edge"]
-        edge = DotEdge(tail, head, line, {**defaults, **attrs} if defaults else attrs)
+        graph = self.graph
+        edge = DotEdge(tail, head, line, _merged(self._defaults["edge"], attrs, line))
         if graph.strict or "key" in attrs:  # then to state an edge again is to amend it
             if not graph.directed and tail.id > head.id:
                 tail, head = head, tail

@@ -114,6 +114,8 @@ class Execution:
             return stoppably(self._cursor, work, left)
         except duckdb.Error as error:
             raise QueryError(self._cause(error)) from error
+        except (OverflowError, ValueError) as error:  # from DuckDB's conversion, as of a huge interval
+            raise QueryError(f"A value does not fit Python's types: {error}. Cast it to VARCHAR.") from error
         finally:
             self._seconds_used += time.monotonic() - started
 
@@ -176,6 +178,8 @@ def _decoder(type_: DuckDBPyType) -> Decoder | None:
     """What turns the JSON text inside a value of this type into Python values, or None if it has none."""
     if "JSON" not in str(type_):
         return None
+    if type_.id == "map" and _children(dict(_children(type_))["key"]):
+        return None  # its keys fit no dict, so it comes as a list of keys and a list of values
     inner = {name: _decoder(child) for name, child in _children(type_)}
 
     def part(name: str, value: Any) -> Any:
@@ -193,7 +197,15 @@ def _decoder(type_: DuckDBPyType) -> Decoder | None:
         return lambda items: [part("child", item) for item in items]
     if type_.id in ("struct", "map"):
         return decode_fields
-    return json.loads if str(type_) == "JSON" else None
+    return _decode_json if str(type_) == "JSON" else None
+
+
+def _decode_json(text: str) -> Any:
+    """DuckDB's JSON may have what Python's does not, such as the last comma of `[1,]`. That stays text."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _children(type_: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:

@@ -103,3 +103,14 @@ def test_parameters(db):
 def test_mistakes_are_query_errors(db, statement, message):
     with pytest.raises(graphdb.QueryError, match=message):
         list(db.sql(statement))
+
+
+def test_json_that_only_duckdb_reads_stays_text():
+    with graphdb.connect() as db:
+        assert list(db.sql("SELECT '[1,]'::JSON, ['[1,]'::JSON, '[1]']")) == [("[1,]", ["[1,]", [1]])]
+        assert list(db.sql("SELECT MAP {[1]: '2'::JSON}")) == [({"key": [[1]], "value": ["2"]},)]
+
+
+def test_a_value_that_python_cannot_hold_is_an_error():
+    with graphdb.connect() as db, pytest.raises(graphdb.QueryError, match="Cast it to VARCHAR"):
+        db.sql("SELECT INTERVAL 2000000000 DAY")

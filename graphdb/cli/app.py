@@ -11,7 +11,6 @@ import typer
 
 from graphdb import __version__
 from graphdb.cli.printing import say
-from graphdb.cli.process import tune_process
 from graphdb.errors import Error
 
 # Each command is the function of its name in this module of graphdb.cli.
@@ -66,7 +65,6 @@ def _program(
 
 def main() -> None:
     """Run the command line. The exit status is 0 if done, 1 if something failed, 2 for wrong usage."""
-    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the terminal's encoding
     asked = [command for command in sys.argv[1:2] if command in COMMANDS]

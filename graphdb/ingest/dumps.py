@@ -12,7 +12,7 @@ from graphdb.errors import DumpError
 from graphdb.ingest.files import unpack
 from graphdb.ingest.files.archives import Archive, Member, Tar, Zip, open_beside
 from graphdb.ingest.files.beside import profile_names
-from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
+from graphdb.ingest.files.find import without_compression
 from graphdb.ingest.files.siblings import Siblings
 from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
 from graphdb.ingest.options import DEFAULT_MAX_BYTES, IngestOptions
@@ -70,9 +70,8 @@ class _Reading:
         self._spooled_bytes = Allowance(self._spool_limit)
 
     def source(self, path: str, siblings: Siblings | None) -> Source:
-        name = PurePosixPath(path)
         return Source(
-            name.stem if name.suffix.lower() in COMPRESSION_SUFFIXES else name.name,
+            without_compression(PurePosixPath(path).name),
             self._options.reader,
             self._options.binding,
             siblings.read if siblings else no_sibling,
@@ -172,7 +171,7 @@ class _Reading:
 
 
 def _profile_beside(source: Source) -> tuple[str, bytes] | None:
-    with suppress(DumpError):  # damage further on in the archive is reported when it is reached
+    with suppress(DumpError):  # a damaged member is reported when its own turn comes
         for name in profile_names(source.name):
             if content := source.sibling(name):
                 return name, content

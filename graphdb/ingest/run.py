@@ -76,7 +76,7 @@ class _Run:
 
     def consider(self, file: InputFile, entries: Sequence[ledger.Entry], refused: set[int]) -> None:
         """Count the file as unchanged, or note that it has to be read."""
-        options = ledger.options_for(entries, self._options)
+        options = ledger.options_for(file, entries, self._options)
         if options.profile is None and (beside := _profile_beside(file)):
             options = replace(options, profile=beside, is_profile_found=True)
         if entries:
@@ -137,8 +137,13 @@ class _Run:
 
 
 def _profile_beside(file: InputFile) -> Path | None:
-    paths = (file.path.with_name(name) for name in ([] if file.is_pipe else profile_names(file.path.name)))
-    return next(filter(os.path.isfile, paths), None)  # which, unlike Path's, takes a name that is too long
+    if file.is_pipe:
+        return None
+    folder = str(file.path).removesuffix(file.path.name)
+    for name in profile_names(file.path.name):
+        if os.path.isfile(folder + name):  # noqa: PTH113 - pathlib's raises for a name that is too long
+            return Path(folder + name)
+    return None
 
 
 def _add_tags(store: Store, names: Sequence[str], tags: Mapping[str, str]) -> None:

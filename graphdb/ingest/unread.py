@@ -1,6 +1,6 @@
 """Why a file gave no dump, and for a model that graphdb does not read, how to get a dump that it does."""
 
-from graphdb.ingest.files.find import COMPRESSION_SUFFIXES, InputFile
+from graphdb.ingest.files.find import InputFile, without_compression
 from graphdb.schema.formats import format_entry_points
 
 _PYTORCH = (
@@ -39,8 +39,8 @@ _ADVICE = {
 def why_no_dump(file: InputFile, wanted_format: str | None) -> str:
     if file.size == 0:
         return "no dump found: it is empty"
-    path = file.path.with_suffix("") if file.path.suffix.lower() in COMPRESSION_SUFFIXES else file.path
-    advice = next((advice for end, advice in _ADVICE.items() if path.name.lower().endswith(end)), None)
+    name = without_compression(file.path.name).lower()
+    advice = next((advice for end, advice in _ADVICE.items() if name.endswith(end)), None)
     if advice and wanted_format is None:
         return f"no dump found: {advice}"
     return f"no dump found (looked for {wanted_format or ', '.join(format_entry_points())})"

@@ -201,3 +201,25 @@ def test_prune_follows_links_to_folders(db, dumps, path):
     files[0].unlink()
     assert db.ingest(dumps / path, prune=True, exclude="link").removed == []
     assert db.ingest(dumps / path, prune=True).removed == ["a"]
+
+
+def test_a_file_written_into_a_bare_mount_point_does_not_pass_for_the_share(database, dumps):
+    ingest(database, [write(dumps / "old.txt", chain(3)), write(dumps / "latest.txt", chain(3))])
+    with duckdb.connect(database) as connection:
+        connection.execute("UPDATE graphdb_origin SET device = 'the share'")
+    (dumps / "old.txt").unlink()
+    write(dumps / "latest.txt", chain(4))
+    summary = ingest(database, dumps, prune=True)
+    assert (summary.removed, summary.replaced) == ([], ["latest"])
+    assert "another device" in summary.failures[0].cause
+
+
+def test_a_file_keeps_its_reader_until_it_is_rewritten(db, dumps, monkeypatch):
+    dump = write(dumps / "a.txt", "digraph {\n a -> b\n}\n" + chain(3))
+    db.ingest(dump, reader="torchscript")
+    for module in (ledger, merge):
+        monkeypatch.setattr(module, "ANALYSIS_VERSION", 99)
+    summary = db.ingest(dump)
+    assert (summary.added, summary.replaced) == ([], ["a"])
+    db.ingest(write(dump, "digraph {\n a -> b\n}\n"))
+    assert list(db.sql("SELECT name, format FROM model")) == [("a", "dot")]

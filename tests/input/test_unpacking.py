@@ -17,12 +17,14 @@ from hypothesis import strategies as st
 import graphdb
 from graphdb.errors import DumpError
 from graphdb.ingest.dumps import read_dumps
-from graphdb.ingest.files import streams
+from graphdb.ingest.files import archives, streams
+from graphdb.ingest.files.archives import Member
 from graphdb.ingest.options import IngestOptions
 from tests.loading import members, models, rows
 from tests.paths import EXAMPLES, SHARED, needs_corpus
 
 DUMP = b"digraph {\n  a -> b\n}\n"
+HLO = b"HloModule m, is_scheduled=true\n\nENTRY main {\n  ROOT a = f32[2] parameter(0)\n}\n"
 NOISE = random.Random(0).randbytes(3 * 1024**2)
 CODECS = {
     "gzip": lambda data: gzip.compress(data, 1, mtime=0),
@@ -135,6 +137,33 @@ def test_the_members_before_a_cut_in_a_compressed_tar_load():
     assert "cut short" in found[-1][1]
 
 
+def test_a_cut_tar_is_listed_once_and_fails_no_dump_that_asks_for_a_sibling(monkeypatch):
+    headers = []
+    monkeypatch.setattr(archives, "Member", lambda *fields: headers.append(fields) or Member(*fields))
+    files = {f"{number}.dot": DUMP for number in range(30)}
+    files["m.before_optimizations.txt"] = files["m.cpu_after_optimizations.txt"] = HLO
+    *loaded, _, (_, cause) = outcomes(tarred(files | {"weights.bin": NOISE})[:-100_000])
+    assert loaded == [(name, 1) for name in files]
+    assert "cut short" in cause
+    assert len(headers) == 33
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_wrong_checksum_behind_a_tar_is_reported(codec):
+    data = bytearray(CODECS[codec](tarred({"a.dot": DUMP}) + bytes(300_000)))
+    data[-3] ^= 1
+    assert "damaged" in outcomes(bytes(data))[-1][1]
+
+
+@pytest.mark.parametrize(
+    ("data", "found"),
+    [(b"\x1f\x8b\x00" + NOISE[:5000], 0), (b"BZh has started\n" + DUMP, 1), (DUMP + b"\0", 1)],
+    ids=["weights that start as gzip does", "a log that starts as bzip2 does", "a C string"],
+)
+def test_a_chance_likeness_to_another_sort_of_file(data, found):
+    assert outcomes(data) == [(None, found)]
+
+
 def test_a_long_stream_comes_back_whole(monkeypatch):
     monkeypatch.setattr(streams, "_SPOOLED_IN_MEMORY", 10)
     [model] = models(gzipped(tarred({"log": b"waiting\n" * 400_000 + DUMP})))
@@ -209,7 +238,8 @@ WEIGHTS = {
 @pytest.mark.parametrize("kind", WEIGHTS)
 def test_weights_are_skipped_by_their_head(kind):
     file = CountingFile(WEIGHTS[kind])
-    assert [found[1:] for found in read_dumps(file, IngestOptions(max_bytes=1000))] == [([], None, None)]
+    [found] = read_dumps(file, IngestOptions(max_bytes=1000))
+    assert (found.models, found.error) == ([], None)
     assert file.bytes_read < len(NOISE) / 2
 
 

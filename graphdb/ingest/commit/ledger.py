@@ -55,7 +55,7 @@ class Entry(NamedTuple):
     profiles: list[str]  # their digests, the latest last
 
     def bound(self) -> Binding:
-        return from_record(json.loads(self.binding or "{}"))
+        return bound_in([self])
 
     def user_tags(self) -> dict[str, str]:
         from_dump = json.loads(self.dump_tags)
@@ -124,21 +124,25 @@ def bindable_in(entries: Sequence[Entry]) -> Bindable:
 
 
 def bound_in(entries: Sequence[Entry]) -> Binding:
-    return from_record({k: v for entry in entries for k, v in json.loads(entry.binding or "{}").items()})
+    records = [json.loads(entry.binding) for entry in entries if entry.binding]
+    return from_record({name: size for record in records for name, size in record.items()})
 
 
-def options_for(entries: Sequence[Entry], options: IngestOptions) -> IngestOptions:
-    """A known file keeps its vocabulary and its binding, unless the user gives it others."""
+def options_for(file: InputFile, entries: Sequence[Entry], options: IngestOptions) -> IngestOptions:
+    """A known file keeps its vocabulary and its binding, unless the user gives it others.
+
+    It keeps its --reader only until it is rewritten, since it may then hold another format.
+    """
     if not entries:
         return options
-    kept = bound_in(entries)
-    keeps_binding = bool(kept) and not bindable_in(entries).part_of(options.binding)
-    return replace(
-        options,
-        vocabulary=entries[0].vocabulary if options.vocabulary is None else options.vocabulary,
-        binding=kept if keeps_binding else options.binding,
-        is_binding_kept=keeps_binding,
-    )
+    first = entries[0]
+    if options.vocabulary is None and first.vocabulary is not None:
+        options = replace(options, vocabulary=first.vocabulary)
+    if (kept := bound_in(entries)) and not bindable_in(entries).part_of(options.binding):
+        options = replace(options, binding=kept, is_binding_kept=True)
+    if options.reader is None and first.reader in format_entry_points() and has_same_bytes(file, entries):
+        options = replace(options, reader=first.reader)
+    return options
 
 
 def read_kept_profiles(
@@ -159,12 +163,12 @@ def is_unchanged(file: InputFile, entries: Sequence[Entry], options: IngestOptio
     if not entries or bindable_in(entries).part_of(options.binding) != bound_in(entries):
         return False
     for entry in entries:
-        if entry.file_models != len(entries) or entry.size != file.size:
+        if entry.file_models != len(entries):
             return False
         if not entry.is_read_alike(options) or entry.predates_a_format():
             return False
     return (
-        _has_same_bytes(file, entries)
+        has_same_bytes(file, entries)
         and _has_same_siblings(file, entries[0], options)
         and _has_profile(entries, options)
     )
@@ -182,7 +186,9 @@ def _has_profile(entries: Sequence[Entry], options: IngestOptions) -> bool:
     return any(digest in (e.profiles if options.is_profile_found else e.profiles[-1:]) for e in entries)
 
 
-def _has_same_bytes(file: InputFile, entries: Sequence[Entry]) -> bool:
+def has_same_bytes(file: InputFile, entries: Sequence[Entry]) -> bool:
+    if any(entry.size != file.size for entry in entries):
+        return False
     if file.stamp is not None and all(entry.stamp == file.stamp for entry in entries):
         return True
     try:

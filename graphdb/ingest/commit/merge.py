@@ -50,10 +50,19 @@ def merge(
             changes.summary.failures.append(error)
     delete_models(connection, changes.outdated)
     append_models(connection, changes.models)
-    refresh = f"UPDATE {ORIGIN.name} SET {', '.join(f'{c} = ?' for c in _REFRESHED)} WHERE model_id = ?"
-    for model_id, origin in changes.confirmed.items():
-        connection.execute(refresh, [*(origin[column] for column in _REFRESHED), model_id])
+    _refresh_origins(connection, changes.confirmed)
     return changes.summary
+
+
+def _refresh_origins(connection: duckdb.DuckDBPyConnection, origins: Sequence[dict[str, Any]]) -> None:
+    if not origins:
+        return
+    settings = ", ".join(f"{column} = fresh ->> '{column}'" for column in _REFRESHED)
+    connection.execute(
+        f"""UPDATE {ORIGIN.name} SET {settings} FROM unnest(?::JSON::JSON[]) AS origins (fresh)
+        WHERE model_id = (fresh ->> 'model_id')::BIGINT""",
+        [json.dumps(origins)],
+    )
 
 
 def _names_in_use(connection: duckdb.DuckDBPyConnection) -> Names:
@@ -70,7 +79,7 @@ class _Changes:
         self.summary = IngestSummary()
         self.models: list[ModelRows] = []
         self.outdated: list[int] = []
-        self.confirmed: dict[int, dict[str, Any]] = {}  # the origins of models that were found the same
+        self.confirmed: list[dict[str, Any]] = []  # the origins of models that were found the same
         self._names = names
         self._now = datetime.now(UTC).replace(tzinfo=None)
 
@@ -103,7 +112,7 @@ class _Changes:
                     and _is_same(old, converted, origin)
                 ):
                     self.summary.unchanged.append(old.name)
-                    self.confirmed[old.model_id] = origin
+                    self.confirmed.append({"model_id": old.model_id} | {c: origin[c] for c in _REFRESHED})
                     continue
                 name = self._replace(old) if old else self._add(stems[member.source], position, member)
                 # A dump that is new in a known file gets the tags that the user gave the file.

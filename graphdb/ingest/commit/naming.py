@@ -6,12 +6,12 @@ from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
+from graphdb.ingest.files.find import without_compression
 
 
 def stem_of(path: PurePosixPath) -> str:
     """The file's name less its extension, and less that of its compression."""
-    return (path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path).stem
+    return PurePosixPath(without_compression(path.name)).stem
 
 
 def folders_needed(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphdb.display import counted
 from graphdb.errors import DumpError
-from graphdb.ingest.commit.ledger import Entry, read_ledger
+from graphdb.ingest.commit.ledger import Entry, has_same_bytes, read_ledger
 from graphdb.ingest.files.find import Finder, InputFile, as_text
 from graphdb.ingest.summary import IngestSummary
 from graphdb.store.remove import delete_models
@@ -23,8 +23,7 @@ def prune(
     force: bool,
 ) -> IngestSummary:
     """Look at the known files that the search would have found. A folder that is refused is a failure."""
-    # A share that is mounted again may get another device number, which its remaining files show.
-    renumbered = {(entry.device, file.device) for file in files for entry in stored.get(file.key, ())}
+    renumbered = _renumbered_devices(stored, files)
     gone_from: dict[Path, list[str]] = defaultdict(list)
     for key in sorted(stored.keys() - {file.key for file in files}):
         if finder.covers(Path(key)) and _is_gone(Path(key)):
@@ -47,6 +46,22 @@ def prune(
             ]
             summary.removed = delete_models(connection, model_ids)
     return summary
+
+
+def _renumbered_devices(
+    stored: Mapping[str, Sequence[Entry]], files: Sequence[InputFile]
+) -> set[tuple[str | None, str | None]]:
+    """The old and new number of each share that was mounted again, as its unchanged files show.
+
+    A known name with other bytes shows nothing: a job may have written it into the bare mount point.
+    """
+    renumbered = set()
+    for file in files:
+        if entries := stored.get(file.key):
+            old, new = entries[0].device, file.device
+            if old not in (None, new) and (old, new) not in renumbered and has_same_bytes(file, entries[:1]):
+                renumbered.add((old, new))
+    return renumbered
 
 
 def _is_gone(path: Path) -> bool:

@@ -5,7 +5,6 @@ import posixpath
 import tarfile
 import zipfile
 from collections.abc import Iterator
-from functools import cached_property
 from typing import IO, NamedTuple, Self
 
 from graphdb.errors import DumpError
@@ -47,21 +46,27 @@ class Tar:
     seeks_cheaply = True
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+        self._members: list[Member] = []
+        self._damage: DumpError | None = None
+        try:
+            self._list_members(file)
+        except DumpError as error:
+            self._damage = error
+        self.by_name = {member.name: member for member in self._members}
+
+    def _list_members(self, file: IO[bytes]) -> None:
         with reporting_damage(self.packing):
             self._archive = tarfile.TarFile(fileobj=file, tarinfo=_StrictHeader, encoding="utf-8")
-
-    def __iter__(self) -> Iterator[Member]:
-        """Each header is read when it is reached, so the members before any damage still load."""
-        with reporting_damage(self.packing):
             for info in self._archive:
                 if not info.isdir():
-                    yield Member(info.name.removeprefix("./"), info.size, info)
-            self._file.seek(0, io.SEEK_END)  # a compressor's checksum comes after the archive's end
+                    self._members.append(Member(info.name.removeprefix("./"), info.size, info))
+            file.seek(0, io.SEEK_END)  # a compressor's checksum comes after the archive's end
 
-    @cached_property
-    def by_name(self) -> dict[str, Member]:
-        return {member.name: member for member in self}
+    def __iter__(self) -> Iterator[Member]:
+        """Damage is raised after the members before it, which still load."""
+        yield from self._members
+        if self._damage:
+            raise self._damage
 
     def open(self, member: Member) -> IO[bytes]:
         """A link is not followed, and reads as empty."""

@@ -1,8 +1,8 @@
 """The profile that lies beside a dump."""
 
-from pathlib import PurePosixPath
+from os.path import splitext
 
-from graphdb.ingest.files.find import COMPRESSION_SUFFIXES
+from graphdb.ingest.files.find import without_compression
 
 _SUFFIX = ".profile.json"
 
@@ -11,7 +11,6 @@ def profile_names(dump_name: str) -> list[str]:
     """`net.onnx` may have `net.onnx.profile.json` or `net.profile.json`, and so may `net.graph.json`."""
     if dump_name.endswith(_SUFFIX) or not dump_name:
         return []
-    path = PurePosixPath(dump_name)
-    plain = PurePosixPath(path.stem) if path.suffix.lower() in COMPRESSION_SUFFIXES else path
-    stems = (plain.name, plain.stem, plain.stem.removesuffix(".graph"))
-    return [stem + _SUFFIX for stem in dict.fromkeys(stems)]
+    plain = without_compression(dump_name)
+    stem = splitext(plain)[0]  # noqa: PTH122 - asked for every file, and pathlib is several times slower
+    return [each + _SUFFIX for each in dict.fromkeys((plain, stem, stem.removesuffix(".graph")))]

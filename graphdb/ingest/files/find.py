@@ -40,6 +40,12 @@ class InputFile(NamedTuple):
         return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
 
 
+def without_compression(name: str) -> str:
+    """`net.onnx` for the file name `net.onnx.gz`."""
+    stem, dot, extension = name.rpartition(".")
+    return stem if stem and dot + extension.lower() in COMPRESSION_SUFFIXES else name
+
+
 def digest_of(stream: io.BufferedReader | io.BytesIO) -> str:
     stream.seek(0)
     return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -54,6 +60,7 @@ class Finder:
         self._ignored = ignored
         self._searched: list[tuple[Path, str]] = []  # folders, each with the pattern sought in it
         self._visited: set[Path] = set()
+        self._real_paths: dict[Path, Path] = {}  # of the folders on the way
         self._links: dict[Path, Path] = {}  # the linked folders on the way, by their real paths
 
     def find(self, paths: Sequence[str]) -> list[InputFile]:
@@ -124,14 +131,16 @@ class Finder:
                         yield from self._file(self._real(path.parent) / path.name, named=False)
                 elif not self._excluded(relative) and (real := self._real(path)) not in self._visited:
                     self._visited.add(real)  # links can form a loop
-                    names = sorted((entry.name for entry in path.iterdir()), reverse=True)
+                    names = sorted(os.listdir(path), reverse=True)  # noqa: PTH208 - only the names are wanted
                     pending += [relative / name for name in names if not name.startswith(".")]
             except OSError as error:
                 self.failures.append(DumpError(error.strerror or str(error), source=as_text(path)))
 
     def _real(self, folder: Path) -> Path:
-        if (real := folder.resolve()) != folder:
-            self._links[real] = folder
+        if (real := self._real_paths.get(folder)) is None:
+            real = self._real_paths[folder] = folder.resolve()
+            if real != folder:
+                self._links[real] = folder
         return real
 
     def _file(self, path: Path, *, named: bool) -> Iterator[InputFile]:

@@ -14,6 +14,8 @@ from graphdb.ingest.files.streams import Unpacked, reporting_damage
 
 _COMPRESSED = "compressed data"
 _SKIPPABLE_ZSTD_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts with one, which xopen misses
+# xopen goes by two or three bytes, with which one of many files of weights starts by chance.
+_NEITHER_GZIP_NOR_BZIP2 = re.compile(rb"\x1f\x8b[^\x08]|BZh[^1-9]")
 _SAMPLE_BYTES = 4096
 _ZIP_START = (b"PK\x03\x04", b"PK\x07\x08")
 _FIRST_MEMBER_IS_PICKLE = re.compile(rb"PK\x03\x04.{26}[^/\0]{0,255}/data\.pkl", re.DOTALL)
@@ -21,6 +23,8 @@ _FIRST_MEMBER_IS_PICKLE = re.compile(rb"PK\x03\x04.{26}[^/\0]{0,255}/data\.pkl",
 
 def decompressed(file: IO[bytes], head: bytes) -> IO[bytes] | None:
     """What the file expands to, or None if it is not compressed. Given a name, xopen would go by that."""
+    if _NEITHER_GZIP_NOR_BZIP2.match(head):
+        return None
     nameless = Unpacked(file, _COMPRESSED)
     codec = "zst" if _SKIPPABLE_ZSTD_FRAME.match(head) else None
     with reporting_damage(_COMPRESSED):
@@ -45,7 +49,8 @@ def is_checkpoint(head: bytes) -> bool:
 
 
 def is_binary(head: bytes) -> bool:
-    return "\0" in head[:_SAMPLE_BYTES].decode(json.detect_encoding(head), "replace")
+    """One NUL is allowed, since C programs print the end of a string by mistake."""
+    return head[:_SAMPLE_BYTES].decode(json.detect_encoding(head), "replace").count("\0") > 1
 
 
 def decode(data: bytes) -> str:

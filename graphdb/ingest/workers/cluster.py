@@ -43,12 +43,12 @@ def _has_no_traceback(record: logging.LogRecord) -> bool:
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
-        _CLIENT_LOG.addFilter(_has_no_traceback)
         self._call = _guarded_call(versions())
         self._without_workers_since: float | None = None
         with self._reporting(), warnings.catch_warnings():
             warnings.simplefilter("ignore", VersionMismatchWarning)  # what matters is checked below
             self._client = _connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        _CLIENT_LOG.addFilter(_has_no_traceback)
         try:
             with self._reporting():
                 self.threads = max(sum(self._client.nthreads().values()), 2)

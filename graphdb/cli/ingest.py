@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,7 +20,7 @@ from graphdb.errors import DumpError, Error
 if TYPE_CHECKING:
     from graphdb.ingest.summary import DumpWarning, IngestSummary
 
-_NAMES_SHOWN = 10
+_NAMES_SHOWN, _CHARACTERS_SHOWN = 10, 240
 _WARNINGS_SHOWN = 20
 
 
@@ -148,5 +149,7 @@ def _print_summary(summary: IngestSummary) -> None:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return printable(", ".join(names[:_NAMES_SHOWN])) + more
+    lengths = accumulate(map(len, names[:_NAMES_SHOWN]))
+    shown = max(1, sum(length <= _CHARACTERS_SHOWN for length in lengths))
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return printable(", ".join(names[:shown])) + more

@@ -31,19 +31,21 @@ Dims = Mapping[str, int] | None  # sizes of dynamic dimensions, by symbol
 Shapes = Mapping[str, Sequence[int]] | None  # by the name of an input
 
 
-def connect(path: StrPath | None = None) -> Database:
+def connect(path: StrPath | None = None, *, memory_limit: str | None = None) -> Database:
     """Open the database at `path`, or without one, or for ":memory:", a temporary database.
 
     A path that does not exist yet is an empty database; the first `ingest` creates the file.
+    `memory_limit`, such as "16GB", bounds each question. It defaults to GRAPHDB_MEMORY_LIMIT.
     """
-    return Database(path)
+    return Database(path, memory_limit=memory_limit)
 
 
 class Database:
     """A graphdb database. Get one from `graphdb.connect`."""
 
-    def __init__(self, path: StrPath | None = None) -> None:
-        self._store = Store(None if path is None or path == ":memory:" else Path(path))
+    def __init__(self, path: StrPath | None = None, *, memory_limit: str | None = None) -> None:
+        file = None if path is None or path == ":memory:" else Path(path)
+        self._store = Store(file, memory_limit or os.environ.get("GRAPHDB_MEMORY_LIMIT") or None)
 
     def __enter__(self) -> Self:
         return self
@@ -382,6 +384,7 @@ class Database:
         check_names([(self._store, model_ids)], binding)
         temporary = Database()
         temporary._store = rebound(self._store, model_ids, binding)
+        temporary._store.memory_limit = self._store.memory_limit
         return temporary
 
     @contextmanager

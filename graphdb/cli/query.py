@@ -6,7 +6,7 @@ import typer
 
 from graphdb.cli import options
 from graphdb.cli.answers import print_answer
-from graphdb.cli.opening import database_or_dumps, still_to_bind
+from graphdb.cli.opening import MemoryLimit, database_or_dumps, still_to_bind
 from graphdb.cli.printing import Output
 from graphdb.display import printable_lines
 
@@ -27,6 +27,7 @@ def query(
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
+    memory_limit: MemoryLimit = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Answer a query, from the database or straight from dumps.
@@ -37,7 +38,7 @@ def query(
     statement, paths = options.text_and_paths(text, paths, file)
     params, tags = options.parameters(param), options.key_values(tag, "--tag")
     sizes = options.sizes(dim, shape)
-    with database_or_dumps(db, paths, sizes) as database:
+    with database_or_dumps(db, paths, sizes, memory_limit) as database:
         sizes = still_to_bind(paths, sizes)
         if explain:
             print(printable_lines(database.explain(statement, params, models=model or None, tags=tags)))
@@ -58,6 +59,7 @@ def sql(
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
+    memory_limit: MemoryLimit = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Answer one read-only SQL statement. It may read CSV and Parquet files.
@@ -67,7 +69,7 @@ def sql(
     """
     statement, paths = options.text_and_paths(text, paths, file)
     sizes = options.sizes(dim, shape)
-    with database_or_dumps(db, paths, sizes) as database:
+    with database_or_dumps(db, paths, sizes, memory_limit) as database:
         sizes = still_to_bind(paths, sizes)
         result = database.sql(statement, options.parameters(param) or None, timeout=timeout, **sizes)
         answer = print_answer(result, output)

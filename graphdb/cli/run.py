@@ -6,7 +6,7 @@ import typer
 
 from graphdb.cli import options
 from graphdb.cli.answers import print_answer
-from graphdb.cli.opening import database_or_dumps, still_to_bind
+from graphdb.cli.opening import MemoryLimit, database_or_dumps, still_to_bind
 from graphdb.cli.printing import Output, print_result
 from graphdb.database import connect
 from graphdb.display import printable_lines
@@ -29,6 +29,7 @@ def run(
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
+    memory_limit: MemoryLimit = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Answer a saved query. Without a NAME, list them.
@@ -46,7 +47,7 @@ def run(
         return
     params = saved.arguments(options.parameters(param, saved.verbatim))  # before any dump is read
     tags, sizes = options.key_values(tag, "--tag"), options.sizes(dim, shape)
-    with database_or_dumps(db, paths, sizes) as database:
+    with database_or_dumps(db, paths, sizes, memory_limit) as database:
         sizes = still_to_bind(paths, sizes)
         if explain:
             print(printable_lines(database.explain(saved, params, models=model or None, tags=tags)))

@@ -8,7 +8,7 @@ import typer
 
 from graphdb.cli import options
 from graphdb.cli.answers import COULD_NOT_TELL
-from graphdb.cli.opening import database_or_dumps, existing_database
+from graphdb.cli.opening import MemoryLimit, database_or_dumps, existing_database
 from graphdb.cli.printing import Output
 from graphdb.cli.session import Session
 from graphdb.cli.statements import split_statements
@@ -21,6 +21,7 @@ def shell(
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: options.OutputFormat = Output.TABLE,
+    memory_limit: MemoryLimit = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Type queries and SQL, with history and completion. The database is not held while it waits.
@@ -30,11 +31,11 @@ def shell(
     """
     sizes = options.sizes(dim, shape)
     if paths:
-        with database_or_dumps(db, paths, sizes) as database:
+        with database_or_dumps(db, paths, sizes, memory_limit) as database:
             _work(Session(lambda: nullcontext(database), output), strict)
     else:
         existing_database(db).close()
-        _work(Session(lambda: existing_database(db), output, sizes), strict)
+        _work(Session(lambda: existing_database(db, memory_limit), output, sizes), strict)
 
 
 def _work(session: Session, strict: bool) -> None:

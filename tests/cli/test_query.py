@@ -130,3 +130,13 @@ def test_schema_lists_the_words_and_the_keys_in_use(examples_file):
     assert listed["key", "attrs.stride", "node"] == 27
     assert {("relationship", "FEEDS", "node -> node"), ("property", "lifetime", "tensor")} < set(listed)
     assert "attrs.raw.auto_pad" in graphdb("schema", "--db", examples_file).stdout
+
+
+def test_the_memory_limit_is_an_option_and_a_variable(examples_file):
+    hungry = ["sql", "SELECT len(list(range)) FROM range(30000000)", "--db", examples_file]
+    for limited in (
+        graphdb(*hungry, "--memory-limit", "64MB"),
+        graphdb(*hungry, env={"GRAPHDB_MEMORY_LIMIT": "64MB"}),
+    ):
+        assert (limited.returncode, "--memory-limit" in limited.stderr) == (1, True)
+    assert "30000000" in graphdb(*hungry, "--memory-limit", "2GB").stdout

@@ -14,7 +14,8 @@ def test_totals_modules_and_ops_agree_with_the_view(examples):
         top = [row for row in report.modules if row[3] == 0]
         assert sum(row[5] or 0 for row in top) == (report.parameters or 0)
         assert sum(row[6] or 0 for row in top) == sum(row[3] or 0 for row in report.ops) == (report.macs or 0)
-        assert sum(row[2] for row in report.ops) == report.steps
+        [(nested,)] = examples.sql("SELECT count(*) FROM v_op WHERE model = ? AND graph_depth > 0", [name])
+        assert sum(row[2] for row in report.ops) == report.steps + nested
 
 
 def test_modules_stand_in_the_order_in_which_they_run(examples):

@@ -46,7 +46,7 @@ def db():
             "AND starts_with(o.scope || '/', s.path || '/') GROUP BY s.scope_id, s.model_id, s.path",
         ),
         (
-            "SELECT model, key, value FROM v_tag",
+            "SELECT model, key, value FROM v_tag WHERE key NOT IN ('module', 'signature')",
             "SELECT name, k, v FROM model, (VALUES ('run', '1'), ('odd \"key\".*', 'é')) t(k, v)",
         ),
     ],

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from graphdb.database import Database, connect
 from graphdb.errors import DatabaseError, DumpError, Error, IncompleteError, QueryError
 from graphdb.store.result import Result
+from graphdb.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from graphdb.export.summary import ExportSummary
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from graphdb.report.overview import Overview
     from graphdb.report.timing import Timing
 
-__version__ = "0.1.0"
 __all__ = [
     "Database",
     "DatabaseError",

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from graphdb import __version__
 from graphdb.cli.printing import say
 from graphdb.errors import Error
+from graphdb.version import __version__
 
 # Each command is the function of its name in this module of graphdb.cli.
 COMMANDS = {

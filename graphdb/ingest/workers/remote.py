@@ -4,12 +4,12 @@ import io
 from collections.abc import Mapping
 from typing import IO, NamedTuple
 
-from graphdb import __version__
 from graphdb.ingest.commit.ledger import ANALYSIS_VERSION
 from graphdb.ingest.convert import Outcome, convert_file
 from graphdb.ingest.files.find import InputFile
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.registry import load_formats
+from graphdb.version import __version__
 
 
 class Reply(NamedTuple):

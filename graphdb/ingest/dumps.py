@@ -17,7 +17,7 @@ from graphdb.ingest.files.siblings import Siblings
 from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
 from graphdb.ingest.options import DEFAULT_MAX_BYTES, IngestOptions
 from graphdb.ingest.readers.base import BinaryReader, Source, TextReader, ZipReader
-from graphdb.ingest.registry import readers_of
+from graphdb.ingest.registry import load_format, readers_of
 from graphdb.ingest.source import no_sibling
 from graphdb.ingest.text.clean import clean
 from graphdb.ingest.text.notebook import is_notebook, printed_text
@@ -125,7 +125,8 @@ class _Reading:
                 pass  # the sample cuts a dump short
             raise too_large from None
         text = clean(printed_text(content) if is_notebook(content) else content)
-        return list(split_dumps(text, readers, layer.source))
+        models = split_dumps(text, readers, layer.source)
+        return sorted(models, key=lambda model: load_format(model.format).is_numbered_last)
 
     def _read_archive(self, layer: _Layer, archive: Archive) -> Iterator[Dumps]:
         if isinstance(archive, Zip):

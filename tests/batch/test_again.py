@@ -8,7 +8,7 @@ import shutil
 import duckdb
 import pytest
 
-from graphdb.ingest import convert
+from graphdb.ingest import convert, registry
 from graphdb.ingest.commit import ledger, merge
 from graphdb.ingest.files import find
 from tests.store.helpers import chain, cut_short, ingest, whole_chains, write
@@ -223,3 +223,17 @@ def test_a_file_keeps_its_reader_until_it_is_rewritten(db, dumps, monkeypatch):
     assert (summary.added, summary.replaced) == ([], ["a"])
     db.ingest(write(dump, "digraph {\n a -> b\n}\n"))
     assert list(db.sql("SELECT name, format FROM model")) == [("a", "dot")]
+
+
+@pytest.mark.parametrize(
+    ("chains", "names"),
+    [(1, ["log#2", "log"]), (2, ["log#3", "log#1", "log#2"]), (0, ["log"])],
+)
+def test_a_format_that_is_numbered_last_shifts_no_name(db, dumps, monkeypatch, chains, names):
+    def load_format(name):
+        return registry.load_format(name)._replace(is_numbered_last=name == "dot")
+
+    for module in ("dumps", "commit.merge"):
+        monkeypatch.setattr(f"graphdb.ingest.{module}.load_format", load_format)
+    db.ingest(write(dumps / "log.txt", "digraph {\n a -> b\n}\n" + chain(3) * chains))
+    assert [name for (name,) in db.sql("SELECT name FROM model ORDER BY line")] == names

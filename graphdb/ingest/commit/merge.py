@@ -20,6 +20,7 @@ from graphdb.ingest.commit.pairing import pair
 from graphdb.ingest.convert import ConvertedMember, ConvertedModel, Outcome
 from graphdb.ingest.files.find import InputFile, as_text
 from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.registry import load_format
 from graphdb.ingest.summary import IngestSummary
 from graphdb.schema.formats import format_entry_points
 from graphdb.schema.tables import MODEL, ORIGIN
@@ -152,8 +153,10 @@ class _Changes:
         return entry.name
 
     def _add(self, stem: str, position: int, member: ConvertedMember) -> str:
-        is_alone = len(member.models) == 1 and not self._names.is_model(stem)
-        name = stem if is_alone else self._names.take_numbered(stem, position + 1, member.source)
+        if position == 0 and _first_needs_no_number(member) and not self._names.is_model(stem):
+            name = stem
+        else:
+            name = self._names.take_numbered(stem, position + 1, member.source)
         self.summary.added.append(name)
         return name
 
@@ -170,6 +173,12 @@ class _Changes:
         packed = {MODEL.name: pack_row(MODEL.name, own), ORIGIN.name: pack_row(ORIGIN.name, origin)}
         self.models.append(packed | model.packed)
         self.summary.warnings += model.warnings
+
+
+def _first_needs_no_number(member: ConvertedMember) -> bool:
+    """Whether it is the only dump, or the only one before those that are numbered last."""
+    first, *others = (load_format(model.row["format"]).is_numbered_last for model in member.models)
+    return not others or (all(others) and not first)
 
 
 def _origin_of_file(converted: ConvertedFile) -> dict[str, Any]:

@@ -37,3 +37,5 @@ class Format(NamedTuple):
     vocabulary: Path | None = None  # a TOML file that says what the format's ops mean
     # Reads `DynamicSizes.weightless` at the sizes of `Source.binding`. None if sizes cannot be bound.
     rebind: Callable[[bytes, Source], Model] | None = None
+    # For dumps that stand between those of another format in its logs, and must not shift their numbers.
+    is_numbered_last: bool = False

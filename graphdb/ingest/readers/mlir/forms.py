@@ -15,6 +15,7 @@ SYMBOL = re.compile(rf"@({NAME}|{STRING})")
 _USE = re.compile(rf"%({NAME}(?:#\d++)?+)")
 _USE_OR_STRING = re.compile(rf"{_USE.pattern}|{STRING}?")
 _LONG_CONSTANT = re.compile(r"dense<[^<>]{80,}+>")
+_CALLED_BY_NAME = re.compile(rf"({STRING})\(")
 _KEY = re.compile(r"[A-Za-z_]\w*+")
 _TYPE = re.compile(r"[!(a-z]")
 _JOINS_VALUES = ("x", "->")  # `[1] x [0]`, and the labels of a conv
@@ -106,6 +107,8 @@ class Forms:
                 self._gather(words(word[1:-1]), attributes, may_nest=False)
             elif word.startswith("%[") and "%" not in word[1:]:  # `get_tuple_element %t[0]`
                 bare.append(word[1:])
+            elif called := _CALLED_BY_NAME.match(word):  # `torch.operator "onnx.Relu"(%x)`
+                bare.append(called[1])
             elif not is_in_types and word not in _NOISE and not word.startswith("("):
                 bare.append(word)
             index = end

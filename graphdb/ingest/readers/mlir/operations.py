@@ -156,8 +156,7 @@ def _composite(node: Node, raw: dict[str, Any], form: Form) -> None:
 
 def _torch_operator(node: Node, raw: dict[str, Any], form: Form) -> None:
     """An op that the dialect lacks, such as one of ONNX before it is converted."""
-    name = form.bare[0] if form.bare else raw.get("name", "")
-    node.target = str(name).partition('"')[0]
+    node.target = str(form.bare[0] if form.bare else raw.get("name", ""))
     for key in [key for key in raw if key.startswith(_ONNX_PREFIX)]:
         raw[key.removeprefix(_ONNX_PREFIX)] = raw.pop(key)
 

@@ -116,12 +116,14 @@ class Program:
         function = self.functions[name]
         printed, unpacked, calls = 0, sum(argument.shape.leaves for argument in function.arguments), []
         for section in sections_within(function.sections):
-            unpacked += sum(argument.shape.leaves for argument in section.arguments)
+            unpacked += 1 + sum(argument.shape.leaves for argument in section.arguments)
             for statement in section.statements:
-                printed += 2 + len(statement.operands)
+                printed += 3 + len(statement.operands)
                 shapes = [*statement.form.types, *(argument.shape for argument in statement.arguments)]
                 leaves = sum(shape.leaves for shape in shapes) * (1 + len(statement.regions))
-                unpacked += len(statement.operands) + leaves + sum(count for _, count in statement.results)
+                unpacked += (
+                    1 + len(statement.operands) + leaves + sum(count for _, count in statement.results)
+                )
                 if statement.callee in self.functions:
                     calls.append((statement.callee, statement.operation.line))
         return Extent(printed, unpacked, calls)

@@ -30,7 +30,8 @@ def rows_behind(
     row: Mapping[str, Any],
 ) -> Behind:
     """What reaches the query's RETURN and has the values of `row`: one match, or all those of a group."""
-    query, matches, is_cut = parse(text), [], False
+    query, is_cut = parse(text), False
+    matches: list[dict[str, Any]] = []
     cells = {f" cell {name}": value for name, value in row.items()}  # names that no query has
     models = None if model_ids is None else frozenset(model_ids)
     for clauses in query.parts:

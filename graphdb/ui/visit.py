@@ -28,8 +28,10 @@ def remembered(most: int) -> Callable[[Work], Work]:
     def key(source: Visit | Model, *arguments: object) -> Hashable:
         return source.identity, repr(arguments)
 
-    decorate = cached(LRUCache(most), key, condition=threading.Condition())
-    return lambda work: cast(Work, decorate(work))
+    def decorate(work: Work) -> Work:
+        return cast(Work, cached(LRUCache(most), key, condition=threading.Condition())(work))
+
+    return decorate
 
 
 class Host:

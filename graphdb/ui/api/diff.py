@@ -8,6 +8,7 @@ from graphdb.ui.api.paging import Count, as_records, paged
 from graphdb.ui.api.pictures import laid_out
 from graphdb.ui.visit import Record, Sizes, Visit, remembered
 
+_MOST_REVEALED = 12  # more changes than these are marked on the folded boxes that hold them
 _LEFT_OUT = {"macs": "uncosted_ops", "peak_bytes": "unsized_tensors"}
 
 
@@ -45,14 +46,14 @@ def diff_picture(
     sizes: Sizes | None = None,
     opened: Sequence[str] = (),
     closed: Sequence[str] = (),
-    whole: bool = False,
+    only_changes: bool = False,
     nodes: Sequence[Count] = (),
 ) -> Record:
-    """One side's changes among their neighbours, or only those in `nodes`. Without any, the whole model."""
+    """One side with its changes marked: the whole model, or `nodes` or all changes among their neighbours."""
     db = db.at(sizes, before, after)
     rows = _compared(db, before, after)["rows"]
     changes = {row["nodes"][side]: row["change"] for row in rows if row["nodes"][side] is not None}
     model = db.model(before if side == "before" else after)
-    if whole:
-        return laid_out(model, opened, closed, (), reveal=nodes, changes=changes)
-    return laid_out(model, opened, closed, nodes or list(changes), changes=changes)
+    focus = nodes or (list(changes) if only_changes else [])
+    reveal = list(changes) if len(changes) <= _MOST_REVEALED and not closed else []
+    return laid_out(model, opened, closed, focus, reveal=reveal, changes=changes)

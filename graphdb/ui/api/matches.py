@@ -22,9 +22,9 @@ _TABLE_OF_COLUMN = {
 Ids = dict[str, set[int]]  # by table
 
 
-def matches(db: Visit, question: Question, version: str, row: Count) -> Record:
+def matches(db: Visit, question: Question, row: Count, version: str | None = None) -> Record:
     """For each model that the row is about, what to light in it. A sum can be about several."""
-    if version != db.version or row >= len((whole := answer_to(db, question)).rows):
+    if version not in (None, db.version) or row >= len((whole := answer_to(db, question)).rows):
         raise Error("The database has changed since this answer. Run the query again.")
     db, cells = question.database(db), as_record(whole.columns, whole.rows[row])
     behind, is_cut = [cells], False

@@ -4,6 +4,7 @@ from math import ceil
 
 from graphdb.report.memory import Memory
 from graphdb.schema.views import TAKES_MEMORY
+from graphdb.ui.api.models import for_the_page
 from graphdb.ui.api.nodes import TENSOR_COLUMNS, link, with_type
 from graphdb.ui.api.paging import Count, as_records, paged
 from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
@@ -22,9 +23,10 @@ def timeline(db: Visit, model: str, sizes: Sizes | None = None) -> Record:
     report, steps = _memory(db.model(model, sizes))
     stride = ceil(len(steps) / _MOST_POINTS) or 1
     runs = (steps[start : start + stride] for start in range(0, len(steps), stride))
-    plain = ("peak_bytes", "peak_step", "unsized_tensors", "lower_bound", "arena_bytes", "caveats")
+    plain = ("peak_bytes", "peak_step", "unsized_tensors", "lower_bound", "arena_bytes")
     return {
         **{field: getattr(report, field) for field in plain},
+        "caveats": for_the_page(report.caveats),
         "last_step": steps[-1]["step"] if steps else 0,
         "points": [max(run, key=lambda step: step["live_bytes"] or 0) for run in runs],
     }

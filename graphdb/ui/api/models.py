@@ -1,6 +1,8 @@
 """The list of models, and what one of them is made of."""
 
 import json
+import re
+from collections.abc import Iterable
 from typing import Literal
 
 from graphdb.report.labels import format_shape
@@ -8,6 +10,7 @@ from graphdb.ui.api.paging import PAGE_ROWS, Count, as_records, paging
 from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
 
 _MOST_TAGS, _MOST_NOTES = 500, 20
+_SIZE_OPTIONS = re.compile(r": --(dim|shape) .*")
 _CHOSEN = """FROM model
     WHERE (contains(lower(name), lower($search)) OR lower(name) GLOB lower($search))
       AND $format IN ('', format)
@@ -70,13 +73,18 @@ def _overview(model: Model) -> Record:
     notes = as_records(shown.notes)
     return {
         **{field: getattr(shown, field) for field in (*plain.split(), "symbols", "bound")},
-        "caveats": list(dict.fromkeys(caveat for some in shown.caveats.values() for caveat in some)),
+        "caveats": for_the_page(caveat for some in shown.caveats.values() for caveat in some),
         "ops": as_records(shown.ops),
         "inputs": inputs[:PAGE_ROWS],
         "more_inputs": len(inputs[PAGE_ROWS:]),
         "notes": notes[:_MOST_NOTES],
         "more_notes": len(notes[_MOST_NOTES:]),
     }
+
+
+def for_the_page(caveats: Iterable[str]) -> list[str]:
+    """Each once, and pointing to the form where the command line has options."""
+    return list(dict.fromkeys(_SIZE_OPTIONS.sub(" in the form above.", caveat) for caveat in caveats))
 
 
 def _shape_text(tensor: Record) -> str:
@@ -86,9 +94,13 @@ def _shape_text(tensor: Record) -> str:
 def _bindable(stored: Model) -> list[Record]:
     """A field for each symbol, for each input that has an open size without one, and for each stored size."""
     shown = _overview(stored)
+    origin = stored.records(
+        "SELECT bindable FROM graphdb_origin WHERE model_id = $model AND bindable NOTNULL"
+    )
+    shapeable = json.loads(origin[0]["bindable"])["inputs"] if origin else []
     fields = {symbol: {"is_shape": False, "hint": ""} for symbol in shown["symbols"]}
     for tensor in shown["inputs"]:
-        if tensor["name"] and ("?" in tensor["text"] or tensor["shape"] is None):
+        if tensor["name"] in shapeable and ("?" in tensor["text"] or tensor["shape"] is None):
             fields[tensor["name"]] = {"is_shape": True, "hint": tensor["text"].strip("[]")}
     for name, size in shown["bound"].items():
         fields[name] = {"is_shape": isinstance(size, list), "hint": str(size).strip("[]")}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from graphdb.display import counted
 from graphdb.report.draw.picture import FILL_OF_FAMILY, Box, Frame
 from graphdb.ui.api.paging import Count
 from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
@@ -57,6 +58,9 @@ def laid_out(
     frames, ops = list(_frames(drawn.whole)), _ops(model)
     boxes = [_box(model, box, frame, ops, changes) for frame in frames for box in frame.boxes]
     producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
+    boxed = {id_ - model.first_node for frame in frames for box in frame.boxes for id_ in box.node_ids}
+    if not nodes and (undrawn := changes.keys() - boxed):
+        drawn.omissions.append(f"Not drawn: {counted(len(undrawn), 'change')} among weights and constants.")
     return {
         "svg": drawn.svg(_NO_LIMIT, model.db.stop),
         "boxes": sorted(boxes, key=lambda box: box["number"]),
@@ -69,7 +73,7 @@ def laid_out(
             {
                 "tail": arrow.tail,
                 "head": arrow.head,
-                "is_lit": arrow.highlighted,
+                "is_lit": arrow.highlighted and not changes,
                 "node": producers[arrow.tensor_ids[0]] if arrow.tensor_ids else None,
             }
             for arrow in drawn.arrows

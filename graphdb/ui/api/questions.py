@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from graphdb.display import format_bytes, format_value, is_number, write_csv
 from graphdb.errors import QueryError
 from graphdb.query.saved import SavedQuery, find_query, library_names
-from graphdb.schema.tables import TABLES
-from graphdb.schema.views import VIEWS
+from graphdb.schema.tables import TABLES, Table
+from graphdb.schema.views import VIEWS, View
 from graphdb.store.result import Result
 from graphdb.ui.api.paging import Count, as_records, paged
 from graphdb.ui.visit import Record, Sizes, Visit, remembered
@@ -142,9 +142,10 @@ def _fields(saved: SavedQuery) -> list[Record]:
 
 def words(db: Visit) -> list[Record]:
     """`Database.schema`, and the columns of the tables and views."""
+    relations: dict[str, Table | View] = {**TABLES, **VIEWS}
     columns = [
         {"section": "column", "name": column.name, "of": name, "description": column.comment}
-        for name, relation in (*TABLES.items(), *VIEWS.items())
+        for name, relation in relations.items()
         for column in relation.columns
     ]
     return as_records(db.schema()) + columns

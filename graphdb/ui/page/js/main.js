@@ -65,7 +65,11 @@ function switchTheme() {
 function press(event) {
   if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
   const field = document.querySelector("main > :not([hidden]) :is([type=search], textarea)");
-  if (/^[1-9]$/.test(event.key)) tabs[Number(event.key) - 1]?.anchor.click();
+  const button = [...document.querySelectorAll("main > :not([hidden]) [aria-keyshortcuts]")].find(
+    (each) => each.ariaKeyShortcuts === event.key,
+  );
+  if (button instanceof HTMLElement) button.click();
+  else if (/^[1-9]$/.test(event.key)) tabs[Number(event.key) - 1]?.anchor.click();
   else if (event.key === "?") part("keys").togglePopover();
   else if (event.key === "/" && field instanceof HTMLElement) field.focus();
   else return;

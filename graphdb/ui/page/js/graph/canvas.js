@@ -25,9 +25,10 @@ export class Canvas {
   #drawing;
   /** The box that the keyboard is on. @type {Box | undefined} */
   #current;
-  /** The module that was just opened or closed, and where it stood. @type {{key: string, at: DOMRect} | null} */
+  /** The module that was just opened or closed, and where it stood. @type {{key: string, at: DOMRect, isByKeyboard: boolean} | null} */
   #anchor = null;
-  #subject = "";
+  /** The node that was last pointed at. @type {number | null} */
+  #node = null;
   #name = "";
 
   /**
@@ -61,14 +62,14 @@ export class Canvas {
 
   /**
    * @param {Promise<Picture>} answer
-   * @param {{name: string, subject: unknown, colour: string}} look A picture of another `subject` is fitted anew.
+   * @param {{name: string, colour: string}} look
    * @returns {Promise<boolean>} Whether that picture is now shown.
    */
-  async show(answer, { name, subject, colour }) {
+  async show(answer, { name, colour }) {
     await this.#pane.show(answer, (picture) => {
       if (this.element.firstChild !== this.content) fill(this.element, this.content); // to be measured
       this.#name = name;
-      this.#draw(picture, JSON.stringify([name, subject]));
+      this.#draw(picture);
       return this.content;
     });
     const drawing = this.#drawing;
@@ -87,7 +88,8 @@ export class Canvas {
   /** Ring a node's box and bring it into view. Return whether it has one. @param {number | null} node */
   point(node) {
     const box = this.#drawing?.boxOf(node);
-    if (box !== this.#current) this.#moveTo(box);
+    if (box !== this.#current && (node !== this.#node || !this.#current)) this.#moveTo(box);
+    this.#node = node;
     return box !== undefined;
   }
 
@@ -100,8 +102,8 @@ export class Canvas {
     this.#viewport.element.focus();
   }
 
-  /** @param {Picture} picture @param {string} subject */
-  #draw(picture, subject) {
+  /** @param {Picture} picture */
+  #draw(picture) {
     const drawing = new Drawing(picture, {
       open: (key) => this.#toggle(key, "opened", "closed"),
       close: (key) => this.#toggle(key, "closed", "opened"),
@@ -116,19 +118,22 @@ export class Canvas {
       const at = toggled.getBoundingClientRect();
       this.#viewport.pan(anchor.at.x + anchor.at.width / 2 - middle(toggled).x, anchor.at.y - at.y);
       if (!toggled.matches(".cluster")) this.#viewport.bringIntoView(toggled);
-    } else if (subject !== this.#subject || !anchor) {
+    } else {
       this.#viewport.fitReadably();
       const first = picture.boxes.find((box) => box.is_lit || box.change) ?? picture.boxes[0];
       const group = drawing.boxes.get(first);
       if (group) this.#viewport.bringIntoView(group);
     }
-    [this.#drawing, this.#subject, this.#anchor, this.#current] = [drawing, subject, null, undefined];
+    this.#drawing = drawing;
+    this.#anchor = null;
+    this.#current = undefined;
+    if (anchor?.isByKeyboard) this.#moveTo(drawing.firstIn(anchor.key));
   }
 
   /** @param {string} key @param {"opened" | "closed"} to @param {"opened" | "closed"} from */
-  #toggle(key, to, from) {
+  #toggle(key, to, from, isByKeyboard = false) {
     const at = this.#drawing?.modules.get(key)?.getBoundingClientRect();
-    this.#anchor = at ? { key, at } : null;
+    this.#anchor = at ? { key, at, isByKeyboard } : null;
     const folding = this.folding(new Route());
     change({
       [this.keys[to]]: [...new Set([...folding[to], key])],
@@ -150,9 +155,9 @@ export class Canvas {
     const [direction, box] = [DIRECTIONS[key], this.#current];
     if (direction && shiftKey) this.#viewport.pan(-direction[0] * PAN_STEP, -direction[1] * PAN_STEP);
     else if (direction) this.#step(direction);
-    else if (key === "Enter" && box?.key) this.#toggle(box.key, "opened", "closed");
+    else if (key === "Enter" && box?.key) this.#toggle(box.key, "opened", "closed", true);
     else if (key === "Enter" && box) this.choose(box.node);
-    else if (key === "Backspace" && box?.around) this.#toggle(box.around, "closed", "opened");
+    else if (key === "Backspace" && box?.around) this.#toggle(box.around, "closed", "opened", true);
     else if (key === "Escape") this.choose(null);
     else if (key === "+" || key === "=") this.#viewport.zoom(ZOOM_STEP);
     else if (key === "-") this.#viewport.zoom(1 / ZOOM_STEP);

@@ -18,9 +18,10 @@ export class Drawing {
     this.picture = picture;
     this.element = parse(picture.svg);
     for (const title of this.element.querySelectorAll("title")) title.remove();
-    for (const { number, key } of picture.frames) {
+    for (const { number, key, unroll_key } of picture.frames) {
       const group = this.#group(`frame${number}`);
       group.querySelector("text")?.addEventListener("click", () => actions.close(key));
+      group.classList.toggle("copies", unroll_key !== null);
       this.modules.set(key, group);
     }
     for (const box of picture.boxes) {
@@ -49,7 +50,8 @@ export class Drawing {
     }));
     for (const { key, unroll_key: unroll, at } of measured) {
       if (!at) continue;
-      const [group, x, y] = [this.modules.get(key), at.x + at.width - 4, at.y + 3];
+      // The buttons come last in the picture, so that no arrow lies over them.
+      const [group, x, y] = [this.modules.get(key)?.parentNode, at.x + at.width - 4, at.y + 3];
       group?.append(frameButton("Close", "M-3 0h6", x, y, () => this.actions.close(key)));
       if (unroll)
         group?.append(
@@ -73,6 +75,12 @@ export class Drawing {
   /** @param {number | null} node */
   boxOf(node) {
     return this.picture.boxes.find((box) => box.key === null && box.node === node);
+  }
+
+  /** The box of a folded module, or the first in an open one. @param {string} key */
+  firstIn(key) {
+    const at = this.modules.get(key)?.getBoundingClientRect();
+    return at && this.nearest({ x: at.x + at.width / 2, y: at.y + Math.min(at.height / 2, 60) });
   }
 
   /**

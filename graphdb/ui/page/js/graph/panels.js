@@ -37,7 +37,7 @@ export function modelPanel(model) {
   ];
 }
 
-/** @param {GraphNode} node @param {LinkTo} linkTo @param {HTMLElement[]} actions */
+/** @param {GraphNode} node @param {LinkTo} linkTo @param {Child[]} actions */
 export function nodePanel(node, linkTo, actions) {
   const isOp = node.step !== null;
   const place = [

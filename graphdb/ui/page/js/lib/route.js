@@ -35,6 +35,11 @@ export class Route {
     return Object.fromEntries(entries);
   }
 
+  /** Whether the user is still here. */
+  get isCurrent() {
+    return this.with({}) === new Route().with({});
+  }
+
   /** What every view of one model is about. */
   get subject() {
     return { model: this.text("model"), sizes: this.sizes };

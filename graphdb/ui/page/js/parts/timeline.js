@@ -54,8 +54,9 @@ export function timelineChart({ points, last_step: last, peak_bytes: peak }, cho
     if (next !== undefined) choose(Math.max(0, Math.min(last, next)));
   });
 
-  const phases = [...new Set(points.map((point) => point.phase))].filter((phase) => phase !== null);
-  const legend = phases.length > 1 && phases.map((phase) => h("span", { class: phase }, h("i"), phase));
+  const phases = [...new Set(points.map((point) => point.phase))];
+  const legend =
+    phases.length > 1 && phases.map((phase) => h("span", { class: phase }, h("i"), phase ?? "other"));
   return {
     element: h("div", { class: "chart" }, h("div", { class: "legend" }, legend), plot),
     /** @param {number} step */

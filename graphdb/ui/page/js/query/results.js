@@ -1,15 +1,14 @@
 /** An answer as a table, from whose rows the graph is one click away. */
 
-import { call, isAborted, Latest } from "../lib/api.js";
+import { call, isAborted } from "../lib/api.js";
 import { download, fill, h } from "../lib/dom.js";
 import { counted, whole } from "../lib/format.js";
 import { go, Route } from "../lib/route.js";
 import { empty, failure, warnings } from "../parts/pane.js";
 import { pager, table } from "../parts/table.js";
+import { linksToRow } from "./question.js";
 
-/** @import { Answer, Place, Question } from "../types.js" */
-
-const matches = new Latest("matches");
+/** @import { Answer, Question } from "../types.js" */
 
 /** @param {Question} question @param {Answer} answer */
 export function results(question, answer) {
@@ -20,17 +19,14 @@ export function results(question, answer) {
 
   /** @param {unknown} _ @param {number} place @param {HTMLElement} line */
   async function openMatch(_, place, line) {
+    const route = new Route();
+    line.parentElement?.querySelector(".chosen")?.classList.remove("chosen");
+    line.classList.add("chosen");
     line.ariaBusy = "true";
     try {
-      const { places, more, is_cut } = await matches.get({ question, version, row: paging.start + place });
-      const links = places.map((each) => h("a", { href: linkTo(each, is_cut) }, each.model));
-      if (links.length === 1) go(links[0].hash);
-      const choice = [
-        "This row is about several models. Open it in:",
-        ...links,
-        more > 0 && `and ${whole(more)} more`,
-      ];
-      fill(notice, links.length > 1 && h("p", { class: "notice choice" }, choice));
+      const found = await linksToRow(route, { row: paging.start + place, rows: paging.total, version });
+      if (found.links.length === 1 && route.isCurrent) go(found.links[0].href);
+      fill(notice, found.links.length > 1 && choice(found));
       notice.querySelector("a")?.focus();
     } catch (error) {
       report(error);
@@ -40,21 +36,20 @@ export function results(question, answer) {
 
   const name = `${question.saved || "answer"}${isCut ? `-first-${paging.total}-rows` : ""}.csv`;
   const save = () => call("csv", { question }).then((text) => download(name, "text/csv", text), report);
-  const cut = `Only the first ${whole(paging.total)} rows are here, and in the CSV. The command line gives them all.`;
+  const cut = `This and its CSV are only the first ${whole(paging.total)} rows. The command line gives all.`;
   const columns = answer.columns.map((column, place) => ({
     label: column.name,
     class: column.is_numeric ? "number" : "",
     cell: (/** @type {(string | null)[]} */ row) => cell(row[place]),
   }));
+  const summary = [
+    h("strong", {}, `${isCut ? "Over " : ""}${counted(paging.total, "row")}`),
+    h("span", {}, paging.total > 0 && "Click a row to see it in the graph."),
+    pager(paging),
+    h("button", { onclick: save }, "Download CSV"),
+  ];
   return [
-    h(
-      "div",
-      { class: "summary" },
-      h("strong", {}, `${isCut ? "Over " : ""}${counted(paging.total, "row")}`),
-      h("span", {}, paging.total > 0 && "Click a row to see it in the graph."),
-      pager(paging),
-      h("button", { onclick: save }, "Download CSV"),
-    ),
+    h("div", { class: "summary" }, summary),
     ...warnings([...(isCut ? [cut] : []), ...answer.warnings]),
     notice,
     paging.total
@@ -69,8 +64,9 @@ function cell(text) {
   return text.length > 40 ? h("span", { title: text }, text) : text;
 }
 
-/** @param {Place} place @param {boolean} isCut */
-function linkTo({ model, nodes, tensors }, isCut) {
-  const lit = { nodes: nodes.join("-"), tensors: tensors.join("-"), cut: isCut ? 1 : null };
-  return new Route().to("graph", { model, ...lit, node: nodes.at(0) });
+/** @param {Awaited<ReturnType<typeof linksToRow>>} found */
+function choice({ links, more }) {
+  const anchors = links.map(({ model, href }) => h("a", { href }, model));
+  const rest = more > 0 && `and ${whole(more)} more`;
+  return h("p", { class: "notice choice" }, "This row is about several models. Open it in:", anchors, rest);
 }

@@ -20,8 +20,8 @@ export function diffView() {
   const list = new Pane(h("aside", { class: "column changes", "aria-label": "Changes" }));
   const [before, after] = [side("before", "Before"), side("after", "After")];
   const extents = [
-    h("button", { value: "", onclick: () => showExtent(null) }, "Changes"),
-    h("button", { value: "1", onclick: () => showExtent(1) }, "Whole models"),
+    h("button", { value: "", onclick: () => showExtent(null) }, "Whole models"),
+    h("button", { value: "1", onclick: () => showExtent(1) }, "Only the changes"),
   ];
   const swap = () =>
     go(link("diff", { before: new Route().text("after"), after: new Route().text("before") }));
@@ -37,17 +37,17 @@ export function diffView() {
   /** @param {number | null} value */
   function showExtent(value) {
     const keys = [before, after].flatMap(({ canvas }) => Object.values(canvas.keys));
-    change({ whole: value, row: null, ...Object.fromEntries(keys.map((key) => [key, null])) });
+    change({ only: value, row: null, ...Object.fromEntries(keys.map((key) => [key, null])) });
   }
 
   const body = h("div", { class: "row" }, list.element, graphs);
   return {
-    element: h("div", { class: "view" }, h("div", { class: "toolbar" }, toolbar), sizes.element, body),
+    element: h("div", { class: "view" }, h("div", { class: "toolbar" }, toolbar, sizes.element), body),
     async show(route) {
       const pair = { before: route.text("before"), after: route.text("after"), sizes: route.sizes };
       before.picker.set(pair.before);
       after.picker.set(pair.after);
-      for (const button of extents) button.ariaPressed = String(button.value === route.text("whole"));
+      for (const button of extents) button.ariaPressed = String(button.value === route.text("only"));
       sizes.show([pair.before, pair.after].filter(Boolean), pair.sizes);
       const answer =
         pair.before && pair.after ? diffs.get({ ...pair, page: route.number("page") ?? 0 }) : null;
@@ -55,7 +55,7 @@ export function diffView() {
       else
         list.set(empty("Compare two models", "Choose both above to see what a pass or an export changed."));
       const diff = await answer?.catch(() => null);
-      if (route.with({}) !== new Route().with({})) return;
+      if (!route.isCurrent) return;
       graphs.hidden = !diff;
       if (!diff) return;
       const place = (route.number("row") ?? -1) - diff.paging.start;
@@ -87,13 +87,19 @@ function side(key, label) {
     element: h("div", { class: "column side" }, title, canvas.element),
     /** @param {Route} route @param {Record<typeof key, string>} pair @param {DiffRow | undefined} row */
     async show(route, pair, row) {
-      const [node, isWhole] = [row?.nodes[key] ?? null, route.params.has("whole")];
+      const [node, isOnly] = [row?.nodes[key] ?? null, route.params.has("only")];
       fill(title, h("span", {}, h("b", {}, label), " ", pair[key]));
       /** @param {number[]} alone */
       const draw = (alone) => {
         nodes = alone;
-        const picture = pictures.get({ ...pair, ...canvas.folding(route), side: key, whole: isWhole, nodes });
-        return canvas.show(picture, { name: pair[key], subject: [pair, isWhole, nodes], colour: "change" });
+        const picture = pictures.get({
+          ...pair,
+          ...canvas.folding(route),
+          side: key,
+          only_changes: isOnly,
+          nodes,
+        });
+        return canvas.show(picture, { name: pair[key], colour: "change" });
       };
       if (!(await draw(nodes.filter((each) => each === node)))) return;
       if (!canvas.point(node) && node !== null && (await draw([node]))) canvas.point(node);

@@ -48,9 +48,9 @@ export function memoryView() {
     return [h("div", { class: "tiles" }, tiles), ...warnings(timeline.caveats), chart.element];
   }
 
-  const toolbar = h("div", { class: "toolbar" }, picker.element);
+  const toolbar = h("div", { class: "toolbar" }, picker.element, sizes.element);
   return {
-    element: h("div", { class: "view" }, toolbar, sizes.element, upper.element, lower.element),
+    element: h("div", { class: "view" }, toolbar, upper.element, lower.element),
     async show(route) {
       const { subject } = route;
       picker.set(subject.model);
@@ -62,7 +62,7 @@ export function memoryView() {
       const answer = timelines.get(subject);
       await upper.show(answer, renderTimeline);
       const timeline = await answer.catch(() => null);
-      if (route.with({}) !== new Route().with({})) return;
+      if (!route.isCurrent) return;
       if (!timeline || timeline.peak_step === null) return lower.set(null);
       const step = route.number("step") ?? timeline.peak_step;
       chart?.mark(step);
@@ -89,7 +89,7 @@ function renderLive({ step, rows, paging }, lastStep) {
     { label: "Bytes", class: "number", cell: (tensor) => figure(tensor.bytes, bytes) },
     { label: "Share", class: "number", cell: (tensor) => share(tensor)?.toFixed(1).concat("%") },
     { label: "Tensor", class: "name", cell: (tensor) => tensor.name },
-    { label: "Type", class: "mono", cell: (tensor) => tensor.type },
+    { label: "Type", cell: (tensor) => h("code", {}, tensor.type || "?") },
     { label: "Made by", cell: (tensor) => named(tensor.producer) },
     { label: "Kept by", cell: (tensor) => (tensor.returned ? "the graph's output" : named(tensor.kept_by)) },
     { label: "Steps", class: "number", cell: (tensor) => `${tensor.first_step} to ${tensor.last_step}` },
@@ -98,7 +98,7 @@ function renderLive({ step, rows, paging }, lastStep) {
   const size = figure(step.live_bytes, bytes, step.unsized_tensors > 0);
   const summary = [
     h("strong", {}, `Step ${whole(step.step)}: ${size} in ${counted(paging.total, "tensor")}`),
-    h("span", {}, `while ${step.kind} ${step.name ?? ""} runs. Click a tensor to see it in the graph.`),
+    h("span", {}, `at ${step.name ?? "an op"} (${step.kind}). Click a tensor to see it in the graph.`),
     pager(paging),
   ];
   /** @param {LiveTensor} tensor */

@@ -17,7 +17,7 @@ export function modelsView() {
   const search = h("input", {
     type: "search",
     "aria-label": "Filter by name",
-    placeholder: "Filter by name or glob  /",
+    placeholder: "Filter by name or glob",
     oninput: () => adjust({ search: search.value, page: null }),
   });
   const format = h("select", {

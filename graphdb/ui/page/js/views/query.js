@@ -8,9 +8,10 @@ import { empty, failure, Pane } from "../parts/pane.js";
 import { SizesForm } from "../parts/sizes-form.js";
 import { Editor } from "../query/editor.js";
 import { Parameters } from "../query/parameters.js";
+import { PARAMETER, questionOf } from "../query/question.js";
 import { results } from "../query/results.js";
 
-/** @import { Question, SavedQuery, View } from "../types.js" */
+/** @import { SavedQuery, View } from "../types.js" */
 
 /** @type {Record<string, {label: string, example: string}>} */
 const LANGUAGES = {
@@ -24,7 +25,6 @@ const LANGUAGES = {
     example: "SELECT model, node_id, name, kind, macs\nFROM v_op\nORDER BY macs DESC\nLIMIT 20",
   },
 };
-const PARAMETER = "param.";
 
 /** @returns {View} */
 export function queryView() {
@@ -135,20 +135,6 @@ export function queryView() {
   });
   const work = h("div", { class: "column work" }, form, sizes.element, output.element);
   return { element: h("div", { class: "row" }, sidebar, work), show };
-}
-
-/** @param {Route} route @returns {Question} */
-function questionOf(route) {
-  const language = route.params.has("sql") ? "sql" : "query";
-  const params = [...route.params].filter(([key]) => key.startsWith(PARAMETER));
-  return {
-    language,
-    text: route.text(language),
-    saved: route.text("saved"),
-    params: Object.fromEntries(params.map(([key, text]) => [key.slice(PARAMETER.length), text])),
-    models: route.text("model"),
-    sizes: route.sizes,
-  };
 }
 
 /** @param {Route} route @param {SavedQuery} query */

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from graphdb.errors import Error, did_you_mean, missing_extra
 from graphdb.report.files import picture_format, write_whole
+from graphdb.report.inputs import options_to_add
 from graphdb.report.subject import Subject
 from graphdb.store.result import Result
 
-# An op moves the bytes of its operands and results, and a view none. A loop's time has that of its body in
-# it, so only the rest is its own.
+# An op moves the bytes of its operands and results, and a view none. A lookup or slice reads no more than it
+# writes, and Shape reads nothing. A loop's time has that of its body in it, so only the rest is its own.
 _TIMED = """
     WITH RECURSIVE measured AS (
         SELECT node_id, time_us FROM measurement
@@ -28,18 +29,28 @@ _TIMED = """
         WHERE model_id = $model AND role <> 'workspace'
     ), moved AS (
         SELECT node_id, CASE WHEN count(bytes) = count(*) THEN sum(bytes) END AS bytes,
+               CASE WHEN bool_and(bytes IS NOT NULL) FILTER (is_result)
+                    THEN sum(bytes) FILTER (is_result) END AS written,
                bool_and(is_alias) FILTER (is_result) AS is_alias
         FROM touched GROUP BY node_id
     ), timed AS (
         SELECT n.node_id, n.name, n.kind, n.scope_id, n.macs,
                greatest(m.time_us - coalesce(b.time_us, 0), 0) AS time_us,
-               CASE WHEN v.is_alias AND (n.attrs -> 'in_place') IS NULL THEN 0 ELSE v.bytes END AS moved_bytes
+               CASE WHEN v.is_alias AND (n.attrs -> 'in_place') IS NULL THEN 0
+                    WHEN n.kind = 'Shape' THEN v.written
+                    WHEN n.kind IN ('Gather', 'Slice') AND v.bytes > 2 * v.written THEN 2 * v.written
+                    ELSE v.bytes END AS moved_bytes
         FROM measured m JOIN node n USING (node_id) LEFT JOIN in_bodies b USING (node_id)
         LEFT JOIN moved v USING (node_id) WHERE n.model_id = $model
     )"""
 _SUMS = """count(*) AS ops, sum(time_us) AS time_us, sum(time_us) / nullif($total, 0) AS share,
     CASE WHEN count(macs) = count(*) THEN sum(macs) END AS macs,
     CASE WHEN count(moved_bytes) = count(*) THEN sum(moved_bytes) END AS moved_bytes"""
+_NOTES = "SELECT code, message FROM note WHERE model_id = $model ORDER BY code DESC"
+_TIMED_IN_LOOPS = """
+    SELECT 1 FROM measurement m JOIN node n USING (model_id, node_id) JOIN graph g USING (model_id, graph_id)
+    JOIN node owner ON owner.model_id = g.model_id AND owner.node_id = g.owner_id
+    WHERE m.model_id = $model AND m.profile_id = $profile AND owner.kind IN ('Loop', 'Scan') LIMIT 1"""
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,8 @@ def timing(subject: Subject, name: str | None) -> Timing:
     listed = "SELECT name, profile_id, runs, time_us, unmatched_time_us FROM profile WHERE model_id = $model"
     profiles = {row[0]: row[1:] for row in subject.rows(f"{listed} ORDER BY profile_id")}
     if not profiles:
+        if unused := dict(subject.rows(_NOTES)).get("unused-profile"):
+            raise Error(f"{model} has no profile, since the one beside it was not taken: {unused}")
         raise Error(f"{model} has no profile. Attach one with: graphdb ingest FILE --profile PROFILE")
     chosen = list(profiles)[-1] if name is None else name
     if chosen not in profiles:
@@ -94,7 +107,6 @@ def timing(subject: Subject, name: str | None) -> Timing:
     def table(sql: str) -> Result:
         return subject.result(sql, profile=profile_id, total=total)
 
-    notes = "SELECT message FROM note WHERE model_id = $model AND code IN ('unmatched-time', 'stale-profile')"
     return Timing(
         model=model,
         profile=chosen,
@@ -102,7 +114,7 @@ def timing(subject: Subject, name: str | None) -> Timing:
         runs=runs,
         time_us=total,
         unmatched_time_us=unmatched,
-        caveats=[f"{message}." for (message,) in subject.rows(notes) if f" {chosen} " in message],
+        caveats=_caveats(subject, chosen, profile_id),
         ops=table(
             f"""{_TIMED} SELECT t.name, kind, s.path AS scope, time_us, time_us / nullif($total, 0) AS share,
                    macs, moved_bytes
@@ -126,3 +138,17 @@ def timing(subject: Subject, name: str | None) -> Timing:
             ORDER BY time_us DESC, name"""
         ),
     )
+
+
+def _caveats(subject: Subject, profile: str, profile_id: int) -> list[str]:
+    notes = {
+        code: f"{message[0].upper()}{message[1:]}."
+        for code, message in subject.rows(_NOTES)
+        if code in ("unmatched-time", "mixed-sizes", "stale-profile") and f" {profile} " in message
+    }
+    caveats = list(notes.values())
+    if "mixed-sizes" not in notes and (options := options_to_add(subject)):
+        caveats.append(f"For MACs and bytes, read the dump with the sizes of the run: {options}")
+    if subject.rows(_TIMED_IN_LOOPS, profile=profile_id):
+        caveats.append("An op in a loop has the time of all its turns, beside the MACs and bytes of one.")
+    return caveats

@@ -73,6 +73,9 @@ def test_a_body_is_told_from_the_main_graph_and_counted_once(db, dumps, tmp_path
     assert times(db) == {"start": 7, "y": 20, "next": 15, "again": 3}
     report = db.time("loop")
     assert report.time_us == sum(row[3] for row in report.ops) == 27
+    assert report.caveats == [
+        "An op in a loop has the time of all its turns, beside the MACs and bytes of one."
+    ]
 
 
 def test_fused_kernels_stay_unmatched_with_a_warning(db, net, tmp_path):
@@ -89,6 +92,7 @@ def test_fused_kernels_stay_unmatched_with_a_warning(db, net, tmp_path):
         ([("/conv/Conv", "Conv", 5)], "unknown here, such as /conv/Conv"),
         (projection_run(1, 1, shape=(2, 5, 16)), r"it ran h on [2, 5, 16]"),
         ([("Relu_1", "Relu", 1)], "it never ran h"),
+        ([("h_quant", "MatMulInteger", 1), ("Relu_1", "Relu", 1)], "the model is not quantized"),
         ([*projection_run(1, 1), ("MatMul_2", "MatMul", 1)], "it ran MatMul_2, which the model lacks"),
     ],
 )
@@ -140,6 +144,8 @@ def test_a_wrong_profile_beside_a_dump_is_a_warning(db, dumps, net):
     summary = db.ingest(dumps)
     assert (summary.added, summary.failures) == (["net"], [])
     assert "net.profile.json:1: the JSON is damaged or cut short" in summary.warnings[0].cause
+    with pytest.raises(graphdb.Error, match=r"the one beside it was not taken: .* the JSON is damaged"):
+        db.time(net)
 
 
 def test_a_profile_beside_a_dump_in_an_archive(db, net, run, tmp_path):
@@ -248,3 +254,46 @@ def test_the_report_and_its_command(db, net, run, tmp_path):
     assert "100% of the time" in printed
     assert "30.0 µs, 94%" in (tmp_path / "t.svg").read_text("utf-8")
     assert "has no profile. Attach one" in commands.graphdb("time", net).stderr
+
+
+def test_runs_at_several_sizes_fit_only_an_unbound_model(db, net, tmp_path):
+    runs = [projection_run(10 * length, 1, shape=(2, length, 8)) for length in (1, 5, 9)]
+    profile = ort_profile(tmp_path / "p.json", runs)
+    [failure] = db.ingest(net, profile=profile, dims={"batch": 7, "sequence": 100}).failures
+    assert "it ran h at several sizes" in failure.cause
+    [warning] = db.ingest(net, profile=profile).warnings
+    assert "had inputs of several sizes" in warning.cause
+    assert (times(db), len(db.time("net").caveats)) == ({"h": 50, "y": 1}, 1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_taken"), [([2, 1, 6, 6, 8], True), ([2, 6, 6, 4], True), ([2, 1, 9, 9, 8], False)]
+)
+def test_a_node_that_ran_in_another_layout(db, dumps, tmp_path, shape, is_taken):
+    model = """(float[2, 4, 6, 6] x, float[4, 4, 1, 1] w) => (float[2, 4, 6, 6] y) {
+        c = Conv (x, w)
+        y = Add (c, c)
+    }"""
+    kernels = [("c_nchwc", "Conv", 9), ("Add_1", "Add", 1, {"shapes": [shape, shape]})]
+    summary = db.ingest(save(dumps / "m.onnx", model), profile=ort_profile(tmp_path / "p.json", [kernels]))
+    assert (summary.added, times(db)) == (["m"] if is_taken else [], {})
+
+
+def test_a_quantized_model_refuses_the_profile_of_its_original(db, dumps, run):
+    model = """(uint8[2, 5, 8] x, uint8[8, 4] w) => (int32[2, 5, 4] y) {
+        h = MatMulInteger (x, w)
+        y = Relu (h)
+    }"""
+    profile = ort_profile(run, [[("h", "MatMul", 5), ("Relu_1", "Relu", 1)]])
+    [failure] = db.ingest(save(dumps / "m.onnx", model), profile=profile).failures
+    assert "it ran nothing quantized" in failure.cause
+
+
+def test_a_lookup_moves_only_what_it_takes(db, dumps, tmp_path):
+    model = """(float[1000, 8] table, int64[n] ids) => (float[n, 8] y, int64[2] s) {
+        y = Gather (table, ids)
+        s = Shape (table)
+    }"""
+    dump, profile = save(dumps / "m.onnx", model), write(tmp_path / "p.csv", "name,time_us\ny,2\ns,1\n")
+    assert [row[-1] for row in db.time(dump, profile=profile, dims={"n": 3}).ops] == [2 * 96, 16]
+    assert db.time(dump, profile=profile).caveats[0].endswith("--dim n=N")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from graphdb.analysis.objects import Analysis
-from graphdb.ingest.profiles.matching import Matching, OtherModel, match, unmatched
+from graphdb.ingest.profiles.matching import Matching, OtherModel, has_varying_inputs, match, unmatched
 from graphdb.ingest.profiles.profile import Profile
 from graphdb.ingest.rows import Columns
 from graphdb.schema.tables import KEPT_PROFILE, MEASUREMENT, PROFILE
@@ -65,6 +65,11 @@ def _matched(analysis: Analysis, profile: Profile, is_latest: bool) -> tuple[Mat
         )
         matching = unmatched(profile.timings)
         return matching, _totals(matching)
+    if has_varying_inputs(matching):
+        mixed = (
+            f"the runs in {profile.name} had inputs of several sizes, and each time is a median over them all"
+        )
+        note(None, "mixed-sizes", f"{mixed}. Profile one size at a time")
     totals = _totals(matching)
     if totals["unmatched_time_us"]:
         share = int(1000 * (1 - totals["unmatched_time_us"] / totals["time_us"])) / 10

@@ -8,10 +8,14 @@ from typing import NamedTuple
 
 from graphdb.analysis.objects import Analysis, Block, Op, Tensor
 from graphdb.display import counted
-from graphdb.ingest.profiles.profile import Kernel, Shapes, Timings
+from graphdb.ingest.profiles.profile import Kernel, Shapes, Timings, common_shapes
 
 # What ONNX Runtime puts after the name of a node or tensor, to name a kernel that it made from it.
 _MADE_FROM = re.compile(r"(?:_nchwc|_nhwc|_token_\d+|/\w+Fusion/|_quant)+$")
+# The kernels that show that ONNX Runtime changed the layout, and with it the shapes of nodes that it kept.
+_RELAID = re.compile(r"_nchwc|_nhwc|^Reorder(?:In|Out)put|^Nhwc|^QLinearConv")
+_QUANTIZED_OP = re.compile(r"Quantize|QLinear|Integer|NBits|QGemm|QAttention")
+_INTEGER_PRODUCTS = ("MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv", "MatMulNBits")
 _TORCH_OP = re.compile(r"(?:torch\.ops\.)?(\w+)(?:\.|::)(\w+)(?:\.\w+)?")
 _COSTLY = ("Convolution", "Product", "Recurrent")
 _LEAST_RELATED = 1 / 3  # of a profile's kernels, which must bear a name of the model's
@@ -39,7 +43,8 @@ def match(analysis: Analysis, timings: Timings) -> Matching:
     names = {kernel.name for kernel in timings.kernels}
     if timings.sequence and 2 * sum(op.node.name in names for op in steps) <= len(steps):
         return _by_order(analysis, timings.sequence)
-    matcher = _NameMatcher(analysis)
+    is_relaid = any(_RELAID.search(word or "") for k in timings.kernels for word in (k.name, k.op))
+    matcher = _NameMatcher(analysis, is_relaid=is_relaid)
     measurements = list(matcher.match(timings.kernels, analysis.blocks[:1], is_inner=False))
     matcher.check(measurements, is_whole_run=any(kernel.op for kernel in timings.kernels))
     return Matching(timings.runs, measurements)
@@ -58,14 +63,27 @@ def input_shapes(matching: Matching) -> dict[str, tuple[int, ...]]:
     for kernel, op, _ in matching.measurements:
         if op and kernel.operands is not None:
             for tensor, shape in _paired(_operands(op), kernel.operands) or ():
-                if tensor.role == "input" and tensor.op.kind == "Input" and not tensor.op.block.owner:
+                if _is_model_input(tensor):
                     shapes[tensor.value.name or ""] = tuple(shape)
     return shapes
 
 
+def has_varying_inputs(matching: Matching) -> bool:
+    return any(
+        op and kernel.has_varied and any(map(_is_model_input, _operands(op)))
+        for kernel, op, is_inner in matching.measurements
+        if not is_inner
+    )
+
+
+def _is_model_input(tensor: Tensor) -> bool:
+    return tensor.role == "input" and tensor.op.kind == "Input" and not tensor.op.block.owner
+
+
 class _NameMatcher:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, *, is_relaid: bool) -> None:
         self._analysis = analysis
+        self._is_relaid = is_relaid
         self._ops: dict[Block, list[Op]] = defaultdict(list)
         self._bodies: dict[Op, list[Block]] = defaultdict(list)
         self._contradictions: list[str] = []
@@ -110,7 +128,8 @@ class _NameMatcher:
             return False
         if kernel.op is not None and kernel.op != op.node.op:
             return False
-        if contradiction := _contradiction(kernel, op):
+        contradiction = _contradiction(kernel, op)
+        if contradiction and not (self._is_relaid and _could_be_relaid(kernel, op)):
             self._contradictions.append(contradiction)
         return contradiction is None
 
@@ -129,12 +148,38 @@ class _NameMatcher:
             raise OtherModel(f"{len(foreign):,} of its {kernels} are unknown here, such as {foreign[0].name}")
         if not is_whole_run:
             return
+        _check_precision(analysis, [found.kernel for found in measurements])
         missed = [op for op in analysis.blocks[0].steps if op.family in _COSTLY and op not in matched]
         extra = [k for k in foreign if analysis.look_up(k.op or "", None).kind in ("Conv", "MatMul")]
         if missed and not left:
             raise OtherModel(f"it never ran {missed[0].node.name}")
         if extra and not missed and len(analysis.blocks) == 1:
             raise OtherModel(f"it ran {extra[0].name}, which the model lacks")
+
+
+def _could_be_relaid(kernel: Kernel, op: Op) -> bool:
+    """Whether the kernel's shape is the op's with the channels last, or in blocks that are padded."""
+    if not (kernel.operands and op.operands) or (known := _operands(op)[0].type.shape) is None:
+        return False
+    ran = list(kernel.operands[0])
+    if len(ran) == len(known) + 1:  # the blocks have an axis of their own
+        ran.pop()
+    if len(ran) != len(known) or len(known) < 3:
+        return False
+    pixels = (known[0], *known[2:])
+    return _agree(pixels, [ran[0], *ran[2:]]) or _agree(pixels, ran[:-1])
+
+
+def _check_precision(analysis: Analysis, kernels: Sequence[Kernel]) -> None:
+    """A quantized model keeps the names of its original, but no runtime turns one into the other."""
+    ran = next((kernel for kernel in kernels if _QUANTIZED_OP.search(kernel.op or "")), None)
+    if ran and not any(_QUANTIZED_OP.search(op.node.op or "") for op in analysis.ops):
+        raise OtherModel(f"it ran {ran.name} ({ran.op}), and the model is not quantized")
+    product = next((op for op in analysis.blocks[0].steps if op.node.op in _INTEGER_PRODUCTS), None)
+    if product and not ran:
+        raise OtherModel(
+            f"it ran nothing quantized, and the model has {product.node.name} ({product.node.op})"
+        )
 
 
 def _by_order(analysis: Analysis, events: Sequence[Kernel]) -> Matching:
@@ -159,8 +204,9 @@ def _by_order(analysis: Analysis, events: Sequence[Kernel]) -> Matching:
         runs, place = runs + 1, place + len(aligned)
     measurements = []
     for op, own in calls.items():
-        operands = own[0].operands if all(event.operands == own[0].operands for event in own) else None
-        kernel = Kernel(op.node.name, own[0].op, median(event.time_us for event in own), operands)
+        operands, has_varied = common_shapes([event.operands for event in own])
+        time_us = median(event.time_us for event in own)
+        kernel = Kernel(op.node.name, own[0].op, time_us, operands, has_varied=has_varied)
         measurements.append(Measurement(kernel, op))
     return Matching(runs, measurements + _summed(stray, runs))
 
@@ -193,17 +239,22 @@ def _align(
 
 def _contradiction(kernel: Kernel, op: Op) -> str | None:
     """A shape that the kernel had and the op cannot have."""
+    is_sized = bool(op.operands) and all(tensor.type.elements is not None for tensor in _operands(op))
+    if kernel.has_varied and is_sized and not op.block.owner:
+        return f"it ran {op.node.name} at several sizes, where the model has one"
     for tensors, shapes in ((_operands(op), kernel.operands), (op.results, kernel.results)):
         for tensor, shape in (_paired(tensors, shapes) or ()) if shapes is not None else ():
             known = tensor.type.shape
-            if known is None:
-                continue
-            if len(known) != len(shape) or any(
-                size not in (None, ran) for size, ran in zip(known, shape, strict=True)
-            ):
+            if known is not None and not _agree(known, shape):
                 sizes = ", ".join("?" if size is None else str(size) for size in known)
                 return f"it ran {op.node.name} on {list(shape)}, where the model has [{sizes}]"
     return None
+
+
+def _agree(known: Sequence[int | None], shape: Sequence[int]) -> bool:
+    return len(known) == len(shape) and all(
+        size in (None, ran) for size, ran in zip(known, shape, strict=True)
+    )
 
 
 def _operands(op: Op) -> list[Tensor]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
-from graphdb.ingest.profiles.profile import Kernel, Shapes, Timings, duration, sizes
+from graphdb.ingest.profiles.profile import Kernel, Shapes, Timings, common_shapes, duration, sizes
 from graphdb.ir import MAX_DEPTH
 
 Event = dict[str, Any]
@@ -68,18 +68,14 @@ def _kernels(calls: Sequence[tuple[int, _Call]], runs: int, depth: int) -> list[
         for run, call in own:
             totals[run] += duration(call.event["dur"])
         inner = [(run, inner) for run, call in own for inner in call.inner]
-        operands, results = (_shapes(own, key) for key in ("input_type_shape", "output_type_shape"))
-        kernels.append(
-            Kernel(
-                name, op, median(totals), operands, results, _kernels(inner, runs, depth + 1) if inner else ()
-            )
-        )
+        operands, has_varied = _shapes(own, "input_type_shape")
+        results, _ = _shapes(own, "output_type_shape")
+        body = _kernels(inner, runs, depth + 1) if inner else ()
+        kernels.append(Kernel(name, op, median(totals), operands, results, body, has_varied=has_varied))
     return kernels
 
 
-def _shapes(calls: Sequence[tuple[int, _Call]], key: str) -> Shapes | None:
-    """None unless all the calls had the same."""
-    first, *others = (call.event["args"].get(key) for _, call in calls)
-    if first is None or any(other != first for other in others):
-        return None
-    return [sizes(shape) for typed in first for shape in typed.values()]
+def _shapes(calls: Sequence[tuple[int, _Call]], key: str) -> tuple[Shapes | None, bool]:
+    listed, has_varied = common_shapes([call.event["args"].get(key) for _, call in calls])
+    typed: Any = listed  # each shape stands under the name of its type
+    return None if typed is None else [sizes(shape) for each in typed for shape in each.values()], has_varied

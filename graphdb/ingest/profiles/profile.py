@@ -16,6 +16,7 @@ class Kernel(NamedTuple):
     results: Shapes | None = None
     inner: Sequence["Kernel"] = ()  # the kernels of its bodies, whose times are part of its own
     is_fused: bool = False  # it does the work of other nodes than the one that it is named after
+    has_varied: bool = False  # its operands had other shapes in some of its calls
 
 
 class Timings(NamedTuple):
@@ -45,6 +46,12 @@ class Profile(NamedTuple):
 def _kernels(rows: Sequence[Sequence[Any]]) -> list[Kernel]:
     kernels = [Kernel(*row) for row in rows]
     return [kernel._replace(inner=_kernels(kernel.inner)) for kernel in kernels]
+
+
+def common_shapes(calls: Sequence[Shapes | None]) -> tuple[Shapes | None, bool]:
+    """The shapes that all the calls had, and whether they differed."""
+    has_varied = any(shapes != calls[0] for shapes in calls)
+    return None if has_varied else calls[0], has_varied
 
 
 def duration(value: object) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from graphdb.ingest.profiles.profile import Kernel, Shapes, Timings, duration, sizes
+from graphdb.ingest.profiles.profile import Kernel, Shapes, Timings, common_shapes, duration, sizes
 
 Event = dict[str, Any]
 
@@ -69,9 +69,11 @@ def _spans(events: list[Event], launched: dict[object, float]) -> Iterator[_Span
 
 def _named(name: str, calls: list[list[_Span]]) -> Kernel:
     """The time of an annotation is that of its ops, without the interpreter's own."""
-    operands = [_operands(ops[0].event["args"]) if len(ops) == 1 else None for ops in calls]
+    operands, has_varied = common_shapes(
+        [_operands(ops[0].event["args"]) if len(ops) == 1 else None for ops in calls]
+    )
     time_us = median(sum(op.time_us for op in ops) for ops in calls)
-    return Kernel(name, None, time_us, operands[0] if operands.count(operands[0]) == len(calls) else None)
+    return Kernel(name, None, time_us, operands, has_varied=has_varied)
 
 
 def _operands(args: dict[str, Any]) -> Shapes | None:

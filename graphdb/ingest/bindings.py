@@ -14,6 +14,9 @@ _NAMES_SHOWN = 30
 
 def checked_binding(dims: Mapping[str, int] | None, shapes: Mapping[str, Sequence[int]] | None) -> Binding:
     """The `dims` and `shapes` of the Python API."""
+    for option, given in (("dims", dims), ("shapes", shapes)):
+        if given and not isinstance(given, Mapping):
+            raise Error(f"{option} must be a dict with names as its keys, not {given!r}.")
     checked_shapes = {}
     for name, shape in (shapes or {}).items():
         if isinstance(shape, str | bytes) or not isinstance(shape, Iterable):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from graphdb.display import counted
 from graphdb.errors import Error
 from graphdb.ir import Binding
-from graphdb.store.selection import model_id
+from graphdb.store.selection import model_id, select_models
 from graphdb.store.store import Store
 
 _NUMBERED = re.compile(r"(.+)#([0-9]{1,9})", re.DOTALL)
@@ -24,15 +24,21 @@ class Located(NamedTuple):
 
 
 def locate(store: Store, model: str) -> Located:
-    """The dump in the file `model`, or the second in `file` for `file#2`; else the model of that name."""
+    """The dump in the file `model`, or the second in `file` for `file#2`; else a model, by name or glob."""
     if file := _as_file(model):
         return _read(*file, Binding())
     with store.cursor() as cursor:
         try:
-            model_id(cursor, model)
+            ids = select_models(cursor, [model])
         except Error as error:
             raise _not_found(store, model, error) from None
-    return Located(store, model)
+        named = "SELECT name FROM model WHERE model_id IN (SELECT unnest(?)) ORDER BY name"
+        names = [name for (name,) in cursor.execute(named, [ids]).fetchall()]
+    if len(names) > 1:
+        listed = "".join(f"\n  {name}" for name in names[:_DUMPS_LISTED])
+        more = "\n  ..." if len(names) > _DUMPS_LISTED else ""
+        raise Error(f"'{model}' matches {len(names):,} models. Choose one:{listed}{more}")
+    return Located(store, names[0])
 
 
 def locate_all(store: Store, models: Sequence[str], binding: Binding) -> list[Located]:

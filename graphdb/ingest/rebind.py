@@ -13,7 +13,9 @@ from graphdb.ingest.convert import analyse_model, as_failure, as_rows
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.readers.base import Source
 from graphdb.ingest.registry import formats_without_binding, load_format
-from graphdb.ir import Binding
+from graphdb.ingest.sizes.expressions import symbols_in
+from graphdb.ingest.sizes.inputs import Axis, Inputs, bind_inputs
+from graphdb.ir import Binding, Model, TensorType
 from graphdb.schema.tables import MODEL, NEXT_ID, ORIGIN, STORED_TABLES, WEIGHTLESS
 from graphdb.store.append import ModelRows, append_models, pack_row
 from graphdb.store.store import Store
@@ -74,9 +76,11 @@ def _rebind(cursor: duckdb.DuckDBPyConnection, model: Stored, asked: Binding) ->
     if not kept or rebind is None:
         _check_fixed_shapes(cursor, model, asked)
         return None
-    binding = _over(asked, from_record(json.loads(model["binding"] or "{}")))
+    form, stored = zlib.decompress(kept[0][0]), from_record(json.loads(model["binding"] or "{}"))
     try:
-        graph = rebind(zlib.decompress(kept[0][0]), Source(binding=binding))
+        needs_symbols = stored and (stored.shapes or asked.shapes)
+        inputs = _declared_inputs(rebind(form, Source())) if needs_symbols else {}
+        graph = rebind(form, Source(binding=_over(asked, stored, inputs)))
         options = IngestOptions(vocabulary=model["vocabulary"])
         converted = as_rows(analyse_model(graph, options), model["source"], options)
     except Exception as error:
@@ -90,10 +94,32 @@ def _rebind(cursor: duckdb.DuckDBPyConnection, model: Stored, asked: Binding) ->
     }
 
 
-def _over(asked: Binding, stored: Binding) -> Binding:
-    """Stored sizes hold for the names that are not asked for, unless they were given by the other option."""
-    dims = {} if asked.shapes else dict(stored.dims)
-    shapes = {} if asked.dims else dict(stored.shapes)
+def _declared_inputs(model: Model) -> Inputs:
+    names = set(model.sizes.inputs if model.sizes else ())
+    values = (value for node in model.graph.nodes for value in node.outputs)
+    return {value.name: _axes(value.type) for value in values if value.name and value.name in names}
+
+
+def _axes(type: TensorType) -> Sequence[Axis] | None:
+    """An axis can have both a symbol and a size, which holds until the symbol is bound."""
+    if type.shape is None or type.dims is None:
+        return type.shape
+    return [symbol or size for symbol, size in zip(type.dims, type.shape, strict=True)]
+
+
+def _over(asked: Binding, stored: Binding, inputs: Inputs) -> Binding:
+    """Stored sizes hold for what is not asked for. A stored shape that changes leaves its other symbols."""
+
+    def symbols_of(name: str) -> set[str]:
+        if name not in inputs:  # another name for an input, which may have any symbol
+            return {*stored.dims, *asked.dims}
+        return {symbol for axis in inputs[name] or () if isinstance(axis, str) for symbol in symbols_in(axis)}
+
+    changed = set(asked.dims).union(*map(symbols_of, asked.shapes))
+    outdated = {name: shape for name, shape in stored.shapes.items() if symbols_of(name) & changed}
+    implied = bind_inputs(Binding({}, outdated), inputs, shapes_may_disagree=True).values
+    dims = {name: size for name, size in (implied | dict(stored.dims)).items() if name not in changed}
+    shapes = {name: shape for name, shape in stored.shapes.items() if name not in outdated}
     return Binding(dims | dict(asked.dims), shapes | dict(asked.shapes))
 
 

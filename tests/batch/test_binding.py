@@ -7,6 +7,7 @@ import pytest
 import graphdb
 from tests import commands
 from tests.dynamic import BLOCKS, FIXED, PROJECTION, save
+from tests.paths import EXAMPLES
 from tests.store.helpers import chain, write
 
 TOTALS = "MATCH (m:Model) RETURN m.name, m.macs ORDER BY m.name"
@@ -92,6 +93,11 @@ def test_what_is_no_size(db, net, size):
         db.ingest(net, dims={"batch": size})
 
 
+def test_a_shape_needs_the_name_of_its_input(db, net):
+    with pytest.raises(graphdb.Error, match="shapes must be a dict"):
+        db.show(net, shapes=[2, 5, 8])
+
+
 def test_a_stored_model_is_asked_at_other_sizes_without_its_file(new_database, dumps, net):
     with graphdb.connect(new_database) as db:
         db.ingest([net, save(dumps / "fixed.onnx", FIXED)], tags={"run": "1"})
@@ -117,6 +123,30 @@ def test_stored_sizes_hold_for_the_names_that_are_not_asked_for(db, net):
     assert (report.bound, report.macs) == ({"batch": 1, "sequence": 5}, 160)
 
 
+MASKED = """(float[batch, length] x, float[batch, length] mask, float[rows, 2] extra) => (float[?, ?] y) {
+    y = Mul (x, mask)
+}"""
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked", "shapes"),
+    [
+        ({"shapes": {"x": [2, 5], "extra": [3, 2]}}, {"dims": {"batch": 7}}, [[7, 5], [7, 5], [3, 2]]),
+        ({"shapes": {"x": [2, 5], "mask": [2, 5]}}, {"shapes": {"x": [4, 9]}}, [[4, 9], [4, 9], [None, 2]]),
+        ({"dims": {"batch": 2, "length": 5, "rows": 3}}, {"shapes": {"x": [4, 9]}}, [[4, 9], [4, 9], [3, 2]]),
+    ],
+)
+def test_stored_sizes_hold_whichever_option_gave_them(db, dumps, stored, asked, shapes):
+    db.ingest(save(dumps / "net.onnx", MASKED), **stored)
+    assert [row[2] for row in db.show("net", **asked).inputs] == shapes
+
+
+def test_a_size_that_the_file_starts_with_is_no_obstacle(db):
+    db.ingest(EXAMPLES / "unet-tflite-int8.tflite", name="unet", dims={"batch": 5})
+    [(name, _, shape, _, _)] = db.show("unet").inputs
+    assert db.show("unet", shapes={name: [3, *shape[1:]]}).macs * 5 == db.show("unet").macs * 3
+
+
 def test_a_large_result_at_other_sizes_outlives_the_call(db, net):
     db.ingest(net)
     assert len(list(db.sql("SELECT macs FROM model, range(50000)", dims=SIZES))) == 50_000
@@ -139,3 +169,10 @@ def test_an_axis_without_a_name_needs_a_shape(db, dumps):
 @pytest.mark.parametrize("option", ["--dim=batch", "--dim=batch=-1", "--dim=batch=1,2", "--shape=x=2,a"])
 def test_an_option_that_is_no_size_is_wrong_usage(net, option):
     assert commands.graphdb("show", net, option).returncode == 2
+
+
+def test_a_glob_names_a_model_if_only_one_matches(db, dumps, net):
+    db.ingest([net, save(dumps / "next.onnx", FIXED)])
+    assert db.show("*et", dims=SIZES).name == "net"
+    with pytest.raises(graphdb.Error, match=r"'ne\*' matches 2 models. Choose one:\n  net\n  next"):
+        db.show("ne*")

@@ -1,6 +1,7 @@
 """The command that explains a model's memory peak."""
 
-from pathlib import Path
+from collections import Counter
+from pathlib import Path, PurePath
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +16,7 @@ from graphdb.report.memory import Memory
 from graphdb.report.planner import PLANNER_FIGURES, planner_name
 
 _TENSORS_SHOWN = 25
+_MODULES_SHOWN = 8
 
 
 def memory(
@@ -39,6 +41,7 @@ def memory(
     if output is Output.TABLE:
         _print_peak(report)
         _print_tensors(report)
+        _print_modules(report)
     elif output is Output.JSON:
         reporting.print_document(report)
     else:
@@ -55,9 +58,9 @@ def _print_peak(report: Memory) -> None:
         facts.append(("At step", f"{report.peak_step:,} of 0 to {last:,}: {op}", []))
         facts.append(("Counts", "activations and workspaces; not inputs, weights or padding", []))
     reporting.print_facts(facts)
-    if report.planner:
-        print(f"\n{planner_name(report.planner)}'s own figures, of padded sizes:")
-        sizes = {PLANNER_FIGURES[key]: exact_size(size) for key, size in report.planner.items()}
+    if figures := report.planner:
+        print(f"\n{planner_name(figures)}'s own figures, of padded sizes:")
+        sizes = {PLANNER_FIGURES[key]: exact_size(size) for key, size in figures.items()}
         sizes.setdefault(PLANNER_FIGURES["arena_bytes"], "not planned yet in this dump")
         reporting.print_facts((title, size, ()) for title, size in sizes.items())
 
@@ -77,17 +80,38 @@ def _print_tensors(report: Memory) -> None:
         print(f"... and {len(rest):,} more{size}. --output csv lists all.")
 
 
+def _print_modules(report: Memory) -> None:
+    """Only where the tensors are too many to be listed."""
+    tensors = list(records(report.at_peak))
+    held: Counter[str | None] = Counter()
+    for tensor in tensors:
+        held[tensor["scope"]] += tensor["bytes"] or 0
+    if len(tensors) > _TENSORS_SHOWN and len(held) > 1 and report.peak_bytes:
+        print("\nThe modules that made the most of them:")
+        rows = (
+            (size, f"{size / report.peak_bytes:5.0%}", scope or "(in no module)")
+            for scope, size in held.most_common(_MODULES_SHOWN)
+        )
+        print_table(["bytes", "share", "module"], rows, {"bytes"})
+
+
 def _cells(tensor: dict[str, Any], peak: int) -> dict[str, Any]:
     size, shape = tensor["bytes"], tensor["shape"]
     described = (tensor["dtype"] or "") + ("" if shape is None else format_shape(shape, tensor["dims"]))
+    if tensor["role"] == "workspace":
+        described = "inside the call" if tensor["producer_kind"] == "Call" else "workspace"
+    # Where a tensor bears the name of its op, the op's module tells more than that name again.
+    producer = None if tensor["producer"] == tensor["tensor"] else tensor["producer"]
     return {
         "bytes": "?" if size is None else size,
         "share": "" if size is None else f"{size / peak:5.0%}",
         "tensor": tensor["tensor"] or "",
-        "type": "workspace" if tensor["role"] == "workspace" else described,
+        "type": described,
         "steps": f"{tensor['first_step']}-{tensor['last_step']}",
-        "producer": _op(tensor["producer_kind"], tensor["producer"]),
+        "producer": _op(tensor["producer_kind"], producer),
         "kept by": "(returned)" if tensor["returned"] else _op(tensor["kept_by_kind"], tensor["kept_by"]),
+        "module": "" if producer else tensor["scope"] or "",
+        "source": PurePath(tensor["source"] or "").name,
     }
 
 

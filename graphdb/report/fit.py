@@ -13,7 +13,8 @@ from graphdb.display import format_bytes
 from graphdb.errors import DumpError, Error, missing_extra
 from graphdb.report import caveats
 from graphdb.report.files import picture_format, write_whole
-from graphdb.report.planner import PLANNER_FIGURES
+from graphdb.report.labels import format_binding
+from graphdb.report.planner import PLANNER_FIGURES, planner_figures
 from graphdb.report.subject import Subject
 from graphdb.schema.views import TAKES_MEMORY
 from graphdb.store.result import Result
@@ -82,7 +83,7 @@ def fit(
 
     bindings = [dict(zip(dims, sizes, strict=True)) for sizes in product(*dims.values())]
     if largest is None or budget is None:
-        return _as_result([measure(sizes) for sizes in bindings], budget)
+        return _as_result(_sweep(measure, bindings), budget)
     found = [_largest(measure, sizes, largest, budget) for sizes in bindings]
     if not any(footprint.fits(budget) for footprint in found):
         raise _none_fits(found[0], largest, budget)
@@ -110,7 +111,7 @@ def _footprint(subject: Subject) -> Footprint:
         **parts,
         "total_bytes": total,
         "macs": None if model["uncosted_ops"] else model["macs"],
-        **{name: model["attrs"][name] for name in PLANNER_FIGURES if name in model["attrs"]},
+        **planner_figures(model["attrs"]),
     }
     bodies = subject.rows(_BODY_TENSORS)
     in_bodies = (
@@ -122,6 +123,20 @@ def _footprint(subject: Subject) -> Footprint:
         bound = "of unknown size" if in_bodies is None else f"at most {format_bytes(in_bodies)}"
         remarks.append(f"The totals leave out the tensors inside loops and branches: {bound}.")
     return Footprint(row, known, most, remarks)
+
+
+def _sweep(
+    measure: Callable[[Mapping[str, int]], Footprint], bindings: Sequence[Mapping[str, int]]
+) -> list[Footprint]:
+    footprints = []
+    for sizes in bindings:
+        try:
+            footprints.append(measure(sizes))
+        except DumpError as error:
+            if len(bindings) == 1:
+                raise
+            raise DumpError(f"at {format_binding(sizes)}, {error.cause}", error.line, error.source) from None
+    return footprints
 
 
 def _largest(
@@ -169,7 +184,7 @@ def _smallest(measure: Callable[[int], Footprint]) -> tuple[int, Footprint]:
 def _none_fits(smallest: Footprint, name: str, budget: int) -> Error:
     at = f"{name}={smallest.row['dims'].get(name)}"
     if smallest.fits(budget) is None:
-        return Error(" ".join([f"It cannot be told whether the model fits at {at}.", *smallest.caveats]))
+        return Error("\n".join([f"It cannot be told whether the model fits at {at}.", *smallest.caveats]))
     needed = format_bytes(smallest.least_bytes)
     return Error(f"No size fits in {format_bytes(budget)}: at {at} the model needs at least {needed}.")
 
@@ -189,7 +204,7 @@ def _as_result(footprints: Sequence[Footprint], budget: int | None) -> Result:
 def plot(name: str, result: Result, budget: int | None, path: Path) -> None:
     rows = [dict(zip(result.columns, row, strict=True)) for row in result]
     if any(row["total_bytes"] is None for row in rows):
-        raise Error(" ".join([f"There is no total to plot for {name}.", *result.warnings]))
+        raise Error("\n".join([f"There is no total to plot for {name}.", *result.warnings]))
     try:
         from graphdb.report.fit_plot import render
     except ImportError:

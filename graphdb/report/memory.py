@@ -7,7 +7,7 @@ from pathlib import Path
 from graphdb.errors import Error, missing_extra
 from graphdb.report.caveats import about_peak
 from graphdb.report.files import picture_format, write_whole
-from graphdb.report.planner import PLANNER_FIGURES
+from graphdb.report.planner import planner_figures
 from graphdb.report.subject import Subject
 from graphdb.schema.views import TAKES_MEMORY
 from graphdb.store.result import Result
@@ -17,10 +17,11 @@ _TENSORS = f"""
            t.first_step, p.name AS producer, p.kind AS producer_kind, p.phase,
            t.last_step, k.name AS kept_by, k.kind AS kept_by_kind,
            bool_or(t.returned) OVER (PARTITION BY coalesce(t.alias_of, t.tensor_id)) AS returned,
-           CAST(t.attrs -> 'dims' AS VARCHAR[]) AS dims
+           CAST(t.attrs -> 'dims' AS VARCHAR[]) AS dims, s.path AS scope, p.attrs ->> 'source' AS source
     FROM tensor t
     JOIN graph g ON g.model_id = t.model_id AND g.graph_id = t.graph_id AND g.depth = 0
     JOIN node p ON p.model_id = t.model_id AND p.node_id = t.node_id
+    LEFT JOIN scope s ON s.model_id = t.model_id AND s.scope_id = p.scope_id
     LEFT JOIN node k ON k.model_id = t.model_id AND k.node_id = t.kept_by
     WHERE t.model_id = $model
     QUALIFY {TAKES_MEMORY}
@@ -92,5 +93,5 @@ def memory(subject: Subject) -> Memory:
         at_peak=Result(tensors.columns, at_peak, tensors.byte_columns),
         tensors=tensors,
         timeline=timeline,
-        planner={key: facts["attrs"][key] for key in PLANNER_FIGURES if key in facts["attrs"]},
+        planner=planner_figures(facts["attrs"]),
     )

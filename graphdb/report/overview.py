@@ -56,7 +56,7 @@ def overview(subject: Subject) -> Overview:
             "steps": caveats.about_steps(subject),
             "parameters": caveats.about_parameters(subject),
             "macs": caveats.about_macs(subject),
-            "peak_bytes": caveats.about_peak(subject),
+            "peak_bytes": caveats.about_peak(subject) + caveats.about_planner(subject),
         },
         ops=subject.result(
             """SELECT kind, family, sum(ops) AS ops,

@@ -1,6 +1,7 @@
 """The figures of a memory planner that a dump may state, which reports show beside graphdb's own."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 # Keys of `model.attrs`, with their titles.
 PLANNER_FIGURES = {
@@ -18,3 +19,7 @@ _PLANNERS = {"lower_bound": "MindSpore", "allocated_bytes": "XLA"}
 
 def planner_name(figures: Collection[str]) -> str:
     return next((name for key, name in _PLANNERS.items() if key in figures), "The planner")
+
+
+def planner_figures(attrs: Mapping[str, Any]) -> dict[str, int]:
+    return {key: attrs[key] for key in PLANNER_FIGURES if key in attrs}

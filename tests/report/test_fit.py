@@ -63,7 +63,7 @@ def test_the_largest_of_a_model_that_runs_only_at_some_sizes(empty, tmp_path):
     ("options", "message"),
     [
         ({"dims": {"sequence": 10}, "budget": 700, "largest": "batch"}, "No size fits.*batch=1.*768 B"),
-        ({"budget": "1GB", "largest": "batch"}, "cannot be told whether.*--dim sequence=N"),
+        ({"budget": "1GB", "largest": "batch"}, "(?s)cannot be told whether.*--dim sequence=N"),
         ({"largest": "batch"}, "give a budget"),
         ({"budget": 1, "largest": "bach"}, "Did you mean 'batch'"),
         ({"dims": {"batch": 1}, "budget": 1, "largest": "batch"}, "cannot be given too"),
@@ -118,3 +118,22 @@ def test_the_command(net, tmp_path):
     [row] = json.loads(run("fit", net, "--shape", "x=1,4,8", "-o", "json").stdout)
     assert (row["dims"], row["total_bytes"]) == ({"x": [1, 4, 8]}, 384)
     assert run("fit", net, "--largest", "batch").returncode == 2
+
+
+def test_a_sweep_names_the_binding_that_cannot_run(empty, tmp_path):
+    with pytest.raises(graphdb.DumpError, match=r"at length=17, .* cannot run"):
+        empty.fit(save(tmp_path / "blocks.onnx", BLOCKS), dims={"length": [16, 17]})
+
+
+def test_an_input_without_a_size_is_named_with_its_option(empty, tmp_path):
+    model = "(float[2] x, float[heads, 8] cache) => (float[2] y) { y = Relu (x) }"
+    assert empty.fit(save(tmp_path / "m.onnx", model)).warnings == [
+        "input_bytes is unknown: no size is known for cache. Give the inputs their sizes: --dim heads=N"
+    ]
+
+
+def test_a_peak_that_overflows_is_explained_and_never_fits(empty, tmp_path):
+    model = "(float[n, n] x) => (float[n, n] y) { a = Relu (x)  b = Neg (x)  c = Abs (x)  y = Sum (a, b, c) }"
+    result = empty.fit(save(tmp_path / "m.onnx", model), dims={"n": 2**30}, budget="1GB")
+    assert [(row["peak_bytes"], row["fits"]) for row in records(result)] == [(None, False)]
+    assert "more than 2^63 bytes" in result.warnings[0]

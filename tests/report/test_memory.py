@@ -6,6 +6,7 @@ import pytest
 
 import graphdb
 from tests.commands import graphdb as run
+from tests.paths import EXAMPLES
 from tests.report.dumps import HOSTILE, chain, save_onnx
 
 
@@ -35,6 +36,18 @@ def test_the_tensors_and_the_timeline_make_the_peak_of_the_view(examples):
     for name, peak in examples.sql("SELECT name, peak_bytes FROM v_model WHERE peak_bytes IS NOT NULL"):
         report = examples.memory(name)
         assert sum(row[1] for row in report.at_peak) == max(row[4] for row in report.timeline) == peak
+
+
+def test_a_tensor_has_the_module_and_the_line_that_made_it(empty):
+    report = empty.memory(EXAMPLES / "unet-pt2.pt2")
+    assert report.at_peak.columns[-2:] == ["scope", "source"]
+    assert all(row[-2].startswith(("down", "up")) for row in report.at_peak if row[7] == "Conv")
+    assert "down/0" in run("memory", EXAMPLES / "unet-pt2.pt2").stdout
+
+
+def test_show_has_the_planners_figures(examples):
+    [figures] = examples.show("resnet-training-somas").caveats["peak_bytes"]
+    assert figures == "MindSpore's own figures: lower bound 5.2 MiB, arena 6.6 MiB."
 
 
 def test_an_unknown_peak_is_not_zero(examples, tmp_path):

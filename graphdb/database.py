@@ -173,7 +173,9 @@ class Database:
         if dims or shapes:
             return self._at(dims, shapes, models, tags).run(saved, params, timeout=timeout, strict=strict)
         ask = partial(self.query, models=models, tags=tags, timeout=timeout)
-        return ask(saved.text, saved.checked(params or {}, ask), strict=strict)
+        result = ask(saved.text, saved.checked(params or {}, ask))
+        result.warnings += saved.warnings(ask)
+        return _checked(result, strict)
 
     def saved_queries(self) -> Result:
         """The queries that come with graphdb, with their parameters."""

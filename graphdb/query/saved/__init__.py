@@ -3,6 +3,9 @@
 The comment at the top of a file gives a summary on its first line, and declares each parameter
 on a line such as `// $steps = 20: what it means`. One without `= value` has no default. A type in
 parentheses may follow the name.
+
+What several queries share stands in library/parts/. A line `// include NAME` is replaced by that part, and
+`// warnings NAME` names a part whose rows are warnings about the answer.
 """
 
 import json
@@ -12,6 +15,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphdb.display import printable
 from graphdb.errors import QueryError, did_you_mean
 from graphdb.query.run import parameter_names
 from graphdb.query.saved.parameters import PARAMETER_TYPES, VERBATIM, Ask
@@ -21,6 +25,8 @@ from graphdb.store.result import Result
 LIBRARY = Path(__file__).with_name("library")
 
 _DECLARATION = re.compile(r"\$(?P<name>\w+)\s*(?:\((?P<type>\w+)\)\s*)?(?:(?P<default>=)\s*|(?=:)|$)")
+_INCLUDE = re.compile(r"^// include ([a-z-]+)\n", re.MULTILINE)
+_WARNINGS = re.compile(r"^// warnings ([a-z-]+)$", re.MULTILINE)
 
 
 class SavedQuery(NamedTuple):
@@ -44,6 +50,10 @@ class SavedQuery(NamedTuple):
                 arguments[name] = PARAMETER_TYPES[type_](arguments[name], ask)
         return arguments
 
+    def warnings(self, ask: Ask) -> list[str]:
+        parts = filter(None, map(_part, _WARNINGS.findall(self.text)))
+        return [printable(line) for part in parts for (line,) in ask(part, {})]
+
     def arguments(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults with `given` over them. A mistyped name must not leave a default in force."""
         used = parameter_names(self.text)
@@ -66,7 +76,7 @@ def library_names() -> list[str]:
 def find_query(name: str) -> SavedQuery:
     """The library's query of this name, or else the one in the file at this path."""
     if name in library_names():
-        return _parse(name, read_text(LIBRARY / f"{name}.query"))
+        return _parse(name, _with_parts(read_text(LIBRARY / f"{name}.query")))
     path = Path(name)
     if path.suffix or path.is_file() or len(path.parts) > 1:
         return _parse(name, read_text(path))
@@ -77,6 +87,15 @@ def find_query(name: str) -> SavedQuery:
 def list_queries() -> Result:
     queries = map(find_query, library_names())
     return Result(("name", "parameters", "summary"), [(q.name, _signature(q), q.summary) for q in queries])
+
+
+def _part(name: str) -> str | None:
+    path = LIBRARY / "parts" / f"{name}.query"
+    return _with_parts(read_text(path)) if path.is_file() else None
+
+
+def _with_parts(text: str) -> str:
+    return _INCLUDE.sub(lambda line: _part(line[1]) or line[0], text)
 
 
 def _signature(query: SavedQuery) -> str:

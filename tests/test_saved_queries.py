@@ -34,7 +34,7 @@ FINDINGS = {
         (FLAWED, "/app/net.py:10", "linear", "aten.linear.default", 4),
     ),
     "fusion-candidates": (UNET, {}, 18, (UNET, "conv2d", 0, "Conv + Relu")),
-    "kept-for-backward": (TRAINING, {}, 19, (TRAINING, "relu", "Relu", 193600, 94, 92)),
+    "kept-for-backward": (TRAINING, {}, 19, (TRAINING, "relu", "Relu", 193600, 94, 92, None, None)),
     "kernel-shapes": (
         UNET,
         {},
@@ -46,6 +46,12 @@ FINDINGS = {
     "memory-hogs": (UNET, {"top": 3}, 3, (UNET, "conv2d_1", 131072, 41, "cat_3")),
     "module-parameters": (FLAWED, {}, 2, (FLAWED, "fc", 1, 0, 48)),
     "op-histogram": (UNET, {}, 5, ("Conv", 19, 1, ["aten.conv2d.default"])),
+    "recompute-candidates": (
+        TRAINING,
+        {},
+        19,
+        (TRAINING, "getitem_1", "MaxPool", 93312, 1, 0, 139968, 0.0, None, None),
+    ),
     "requantized": (FLAWED, {}, 1, (FLAWED, "fake", "fake_again", 7)),
     "scope-border": (TRACED, {"scope": "down/0"}, 3, (TRACED, "in", "input.1", "x")),
     "unaligned-weights": (FLAWED, {}, 1, (FLAWED, "linear", [6, 8], "float32")),

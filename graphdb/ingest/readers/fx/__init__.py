@@ -20,7 +20,7 @@ def _model_of(program: Program, source: Source) -> Model:
     if program.raw:
         model.attrs["raw"] = program.raw
     annotations = build_graphs(model, program.function, program.modules)
-    describe_inputs(model, program.input_kinds)
+    describe_inputs(model, program.input_kinds, program.dynamo_names)
     tie_weights(model, program.tied)
     bind_sizes(model, program, annotations, source.binding)
     return model

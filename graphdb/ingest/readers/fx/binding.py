@@ -36,7 +36,7 @@ def bind_sizes(model: Model, program: Program, annotations: Mapping[Value, str],
     if not symbols and not any(map(_is_dynamic, own.values())) and ("stage" in model.tags or not own):
         return
     compile = program.compile or _ALONE
-    inputs = _named_inputs(own, compile)
+    inputs = named_inputs(own, compile)
     try:
         bound = bind_inputs(binding, inputs, symbols)
     except DumpError as error:
@@ -76,7 +76,7 @@ def _is_dynamic(axes: tuple[Axis, ...]) -> bool:
     return not all(isinstance(axis, int) for axis in axes)
 
 
-def _named_inputs(own: _Inputs, compile: Compile) -> _Inputs:
+def named_inputs(own: _Inputs, compile: Compile) -> _Inputs:
     """The inputs of the graph and of its compile under every name that is certain, the dynamic ones first."""
     forward = {name: declared_axes(parse_annotation(text)[1]) or () for name, text in compile.inputs.items()}
     inputs = dict(sorted((forward | own).items(), key=lambda item: not _is_dynamic(item[1])))

@@ -132,6 +132,12 @@ def parameters_of(signature: str) -> dict[str, str | None]:
     }
 
 
+def inputs_at(text: Text, offset: int) -> dict[str, str | None]:
+    """The parameters of the `def forward(` at `offset`, which may stand on several lines."""
+    lines = Lines(text, offset)
+    return parameters_of(_joined(next(lines), lines, lines.number))
+
+
 def _indent(text: Text, lines: Lines) -> int:
     """Of the `def` in the line last read."""
     return text.content.index("def", lines.start) - text.content.rfind("\n", 0, lines.start) - 1

@@ -1,6 +1,7 @@
 """Telling weights, buffers and gradients among an FX graph's inputs."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from graphdb.ingest.readers.fx.program import InputKinds
@@ -65,7 +66,7 @@ def read_signature(lines: Lines) -> Signature:
     return Signature(inputs, ranges[1] if ranges and ranges[1] != "{}" else None)
 
 
-def describe_inputs(model: Model, kinds: InputKinds) -> None:
+def describe_inputs(model: Model, kinds: InputKinds, dynamo_names: Mapping[str, str]) -> None:
     nodes = model.graph.nodes
     inputs = {node.name or "": node.outputs[0] for node in nodes if node.kind == "Input"}
     # Export puts what it lifted first, and only in graphs of ATen ops. Elsewhere `c_0` is the user's name.
@@ -76,7 +77,7 @@ def describe_inputs(model: Model, kinds: InputKinds) -> None:
             _declare(value, kind, target or name)
         elif lifted and _EXPORT_NAME.fullmatch(name):
             declare_lifted(value)
-        elif dynamo := DYNAMO_STORED_NAME.fullmatch(name):
+        elif dynamo := DYNAMO_STORED_NAME.fullmatch(dynamo_names.get(name, name)):
             path = [*dynamo[1].split("_modules_")[1:], dynamo[3].removesuffix("_")]
             owner = dynamo[1].partition("_modules_")[0]
             _declare(value, dynamo[2], ".".join(path if owner == "self" else [owner, *path]))
@@ -90,6 +91,7 @@ def describe_inputs(model: Model, kinds: InputKinds) -> None:
     # A module that keeps its layers' weights, as `exported.module()` does, is not also passed any.
     keeps_weights = any(node.kind == "Parameter" and node.scope for node in nodes)
     model.weights_among_inputs = not kinds and not keeps_weights and _may_hide_weights(inputs)
+    model.runs_ops_on_weights = bool(dynamo_names)  # in training, autocast casts each weight at every step
     _mark_phases(model, inputs)
 
 

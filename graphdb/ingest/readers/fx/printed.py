@@ -9,6 +9,7 @@ from graphdb.ingest.readers.fx.context import complete_tags, read_context
 from graphdb.ingest.readers.fx.guards import printed_ranges
 from graphdb.ingest.readers.fx.inputs import read_signature
 from graphdb.ingest.readers.fx.program import Program
+from graphdb.ingest.readers.fx.training import join_compile
 from graphdb.ingest.readers.fx.types import is_symbolic
 from graphdb.ingest.readers.scanning import Lines, cut_short
 from graphdb.ingest.text.text import Text
@@ -50,6 +51,7 @@ def parse(text: Text, offset: int, source: Source) -> tuple[Program, int] | None
         program.raw["range_constraints"], program.guards = ranges, printed_ranges(ranges)
     if any(map(is_symbolic, inputs.values())):
         program.compile = compile_of(text, context, inputs)
+    join_compile(program, text, offset)
     return program, lines.end
 
 

@@ -50,6 +50,7 @@ class Program:
     )
     guards: list[Guard] = field(default_factory=list)
     compile: Compile | None = None
+    dynamo_names: dict[str, str] = field(default_factory=dict)  # of the inputs that AOTAutograd has numbered
 
     def to_json(self) -> bytes:
         return json.dumps(self, default=_fields, separators=(",", ":")).encode()

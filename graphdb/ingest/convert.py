@@ -24,7 +24,7 @@ from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.profiles.assign import kept_profiles, owner_of, with_latest
 from graphdb.ingest.profiles.attach import attach
 from graphdb.ingest.profiles.files import read_profile
-from graphdb.ingest.profiles.matching import OtherModel
+from graphdb.ingest.profiles.matching import OtherModel, known_inputs
 from graphdb.ingest.profiles.profile import Profile
 from graphdb.ingest.profiles.tables import execution_graph_timings
 from graphdb.ingest.registry import load_format, vocabulary_files
@@ -144,7 +144,7 @@ class _Conversion:
                 given = Binding() if yields else options.binding
                 place, sized = owner_of(new, analyses, given, partial(_rebind, options))
                 analyses[place] = sized
-                profiles[place] = with_latest(profiles[place], new)
+                profiles[place] = with_latest(profiles[place], new._replace(inputs=known_inputs(sized)))
                 self._has_taken_profile = True
         except (OtherModel, DumpError) as reason:
             if is_named:

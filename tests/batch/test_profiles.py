@@ -126,8 +126,17 @@ def test_a_model_that_outgrows_its_profile_keeps_the_measurements(db, net, run):
     [warning] = db.ingest(net, dims={"batch": 9, "sequence": 5}).warnings
     assert "does not fit the model as it is now" in warning.cause
     assert (times(db), list(db.sql("SELECT count(*), count(node_id) FROM measurement"))) == ({}, [(2, 0)])
+    assert list(db.sql("SELECT m.time_us, p.time_us FROM model m, profile p")) == [(None, 32)]
     db.ingest(net, dims={"batch": 2, "sequence": 5})
     assert times(db) == {"h": 30, "y": 2}
+
+
+def test_times_without_shapes_do_not_follow_a_model_to_other_sizes(db, net, tmp_path):
+    db.ingest(net, profile=write(tmp_path / "p.csv", "name,time_us\nh,5\n"), dims={"batch": 2, "sequence": 5})
+    [warning] = db.ingest(net, dims={"batch": 64, "sequence": 5}).warnings
+    assert ("when x was [2, 5, 8]" in warning.cause, times(db)) == (True, {})
+    db.ingest(net, shapes={"x": [2, 5, 8]})
+    assert times(db) == {"h": 5}
 
 
 def test_a_profile_beside_a_dump_is_taken_when_it_appears_or_changes(db, dumps, net):
@@ -185,17 +194,19 @@ def test_a_trace_that_does_not_align_is_refused(db, dumps, tmp_path, ops, reason
     "content",
     [
         b"name,time_us\nh,1500.5\ny,1\nh,1500.5\n",
+        b"name,time_us\nh,1500.5\ny,1\nTotal,1501.5\n",
         "\ufeffMeasured today\r\nLayer;Time (ms)\r\n\r\nh;1,5005\r\ny;0,001\r\n".encode(),
         "time_ns\tname\n1500500\th\n1000\ty\n".encode("utf-16"),
         json.dumps(
             [{"count": 9}, {"name": "h", "medianMs": 1.5005}, {"name": "y", "averageMs": 0.001}]
         ).encode(),
     ],
-    ids=["plain", "spreadsheet", "tabs", "trtexec"],
+    ids=["plain", "total", "spreadsheet", "tabs", "trtexec"],
 )
 def test_tables_of_names_and_times(db, net, tmp_path, content):
     (tmp_path / "times").write_bytes(content)
-    assert db.ingest(net, profile=tmp_path / "times").failures == []
+    summary = db.ingest(net, profile=tmp_path / "times")
+    assert (summary.failures, summary.warnings) == ([], [])
     assert times(db) == pytest.approx({"h": 1500.5, "y": 1})
 
 
@@ -204,6 +215,9 @@ def test_tables_of_names_and_times(db, net, tmp_path, content):
     [
         ("name,time\nh,1\n", "the columns name and time_us"),
         ("name,time_us\nh,1\ny,fast\n", "p:3: expected a name and a time"),
+        ("name,time_us\nh,1\ny\n", "p:3: expected a name and a time: one of them is missing"),
+        ("name,time_us\n,1\n", "one of them is missing"),
+        ('[{"count": 1}, {"name": "h + y", "medianMs": 1}]', "Ingest the engine's layers"),
         ("name,time_us\nh,-1\n", "-1.0 is no time"),
         ("name;time_us\nh;1,234\n", "thousands or decimals"),
         ("name,time_us\n", "it has no times"),

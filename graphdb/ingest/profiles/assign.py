@@ -6,6 +6,7 @@ from pathlib import PurePath
 from graphdb.analysis.objects import Analysis
 from graphdb.errors import DumpError
 from graphdb.ingest.options import KeptProfile
+from graphdb.ingest.profiles.attach import ENGINE_LAYERS
 from graphdb.ingest.profiles.matching import OtherModel, input_shapes, match
 from graphdb.ingest.profiles.profile import Profile
 from graphdb.ir import Binding
@@ -45,7 +46,10 @@ def owner_of(
         except (OtherModel, DumpError) as reason:
             reasons.append(reason)
     if not fitting:
-        raise OtherModel(f"{profile.name} is a profile of another model, or of other sizes: {reasons[0]}")
+        refusal = f"{profile.name} is a profile of another model, or of other sizes: {reasons[0]}"
+        if profile.timings.profiler == "tensorrt" and analyses[0].model.format != "tensorrt":
+            refusal += f". {ENGINE_LAYERS}"
+        raise OtherModel(refusal)
     if len(fitting) > 1:
         raise OtherModel(f"{profile.name} fits {len(fitting)} of the file's dumps: save one of them alone")
     return fitting[0]

@@ -4,16 +4,24 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from graphdb.analysis.objects import Analysis
-from graphdb.ingest.profiles.matching import Matching, OtherModel, has_varying_inputs, match, unmatched
+from graphdb.ingest.profiles.matching import (
+    Matching,
+    OtherModel,
+    has_varying_inputs,
+    known_inputs,
+    match,
+    unmatched,
+)
 from graphdb.ingest.profiles.profile import Profile
 from graphdb.ingest.rows import Columns
 from graphdb.schema.tables import KEPT_PROFILE, MEASUREMENT, PROFILE
 
+ENGINE_LAYERS = "Ingest the engine's layers, which --exportLayerInfo writes in the same run of trtexec"
 _HOW_TO_MATCH_MORE = {
     "onnxruntime": "The runtime ran an optimized graph. Save that with SessionOptions."
     "optimized_model_filepath and ingest it with this profile, or profile with ORT_DISABLE_ALL",
     "torch": "The trace has ops outside the model's runs. Profile nothing but exported.module()(x)",
-    "tensorrt": "Export the layers and the profile in one run of trtexec",
+    "tensorrt": ENGINE_LAYERS,
     "openvino": "The runtime fused or added layers. Ingest the execution graph itself",
     "csv": "A name must be that of exactly one node",
 }
@@ -40,7 +48,7 @@ def attach(analysis: Analysis, profiles: Sequence[Profile], *, stored: Sequence[
             rows[MEASUREMENT.name].append(measured | {"profile_id": profile_id, "node_id": op and op.id})
             if op and is_latest:
                 times.by_node[op.id] = kernel.time_us
-        if is_latest:
+        if is_latest and not matching.is_stale:
             times.totals.update(totals)
     for position, profile in enumerate(stored):
         rows[KEPT_PROFILE.name].append(
@@ -58,6 +66,7 @@ def _matched(analysis: Analysis, profile: Profile, is_latest: bool) -> tuple[Mat
     model = analysis.model
     note = model.warn if is_latest else model.inform
     try:
+        _check_inputs(analysis, profile)
         matching = match(analysis, profile.timings)
     except OtherModel as reason:
         note(
@@ -78,6 +87,13 @@ def _matched(analysis: Analysis, profile: Profile, is_latest: bool) -> tuple[Mat
     else:
         model.inform(None, "matched-time", f"100% of the time in {profile.name} was matched to nodes")
     return matching, totals
+
+
+def _check_inputs(analysis: Analysis, profile: Profile) -> None:
+    """A profile that tells no shapes would otherwise pass for one of any size."""
+    for name, shape in known_inputs(analysis).items():
+        if list(measured := profile.inputs.get(name, shape)) != shape:
+            raise OtherModel(f"it was attached when {name} was {measured}, which is {shape} here")
 
 
 def _totals(matching: Matching) -> dict[str, float]:

@@ -36,6 +36,7 @@ class Measurement(NamedTuple):
 class Matching(NamedTuple):
     runs: int | None
     measurements: list[Measurement]
+    is_stale: bool = False  # its times are not those of the model as it is now
 
 
 def match(analysis: Analysis, timings: Timings) -> Matching:
@@ -53,8 +54,8 @@ def match(analysis: Analysis, timings: Timings) -> Matching:
 def unmatched(timings: Timings) -> Matching:
     """A profile that no longer fits its model. A trace's runs are unknown then, so its ops are summed."""
     if timings.sequence:
-        return Matching(None, _summed(timings.sequence, runs=1))
-    return Matching(timings.runs, [Measurement(kernel, None) for kernel in timings.kernels])
+        return Matching(None, _summed(timings.sequence, runs=1), is_stale=True)
+    return Matching(timings.runs, [Measurement(kernel, None) for kernel in timings.kernels], is_stale=True)
 
 
 def input_shapes(matching: Matching) -> dict[str, tuple[int, ...]]:
@@ -66,6 +67,12 @@ def input_shapes(matching: Matching) -> dict[str, tuple[int, ...]]:
                 if _is_model_input(tensor):
                     shapes[tensor.value.name or ""] = tuple(shape)
     return shapes
+
+
+def known_inputs(analysis: Analysis) -> dict[str, list[int]]:
+    """The shapes of those inputs of the model that have all their sizes."""
+    sized = (t for t in analysis.tensors if _is_model_input(t) and t.type.elements is not None)
+    return {tensor.value.name or "": [size or 0 for size in tensor.type.shape or ()] for tensor in sized}
 
 
 def has_varying_inputs(matching: Matching) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 Shapes = Sequence[Sequence[int]]
@@ -33,14 +33,16 @@ class Profile(NamedTuple):
     source: str
     digest: str
     timings: Timings
+    inputs: Mapping[str, Sequence[int]] = {}  # the known shapes of the model's, when this was attached
 
     def to_bytes(self) -> bytes:
         return zlib.compress(json.dumps(self).encode())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Profile":
-        name, source, digest, (profiler, runs, kernels, sequence) = json.loads(zlib.decompress(data))
-        return cls(name, source, digest, Timings(profiler, runs, _kernels(kernels), _kernels(sequence)))
+        name, source, digest, (profiler, runs, kernels, sequence), *rest = json.loads(zlib.decompress(data))
+        timings = Timings(profiler, runs, _kernels(kernels), _kernels(sequence))
+        return cls(name, source, digest, timings, *rest)
 
 
 def _kernels(rows: Sequence[Sequence[Any]]) -> list[Kernel]:

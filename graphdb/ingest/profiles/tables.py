@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import defaultdict
+from math import isclose
 from statistics import median
 from typing import Any
 
@@ -16,6 +17,7 @@ _NAME_COLUMN = re.compile(r"(?:(?:node|layer|op)[ _]?)?name|node|layer", re.IGNO
 _TIME_COLUMN = re.compile(
     rf"(?:time|duration|latency)[ _(\[]*({'|'.join(_MICROSECONDS)})[)\]]?", re.IGNORECASE
 )
+_TOTAL_ROW = re.compile(r"(?:grand )?total|sum", re.IGNORECASE)
 _LINES_BEFORE_HEADER = 10
 
 
@@ -48,12 +50,18 @@ def read_csv(text: str) -> Timings:
     try:
         for row in rows:
             if rows.line_num > header_line and any(cell.strip() for cell in row):
+                if len(row) <= max(name_column, time_column) or not row[name_column].strip():
+                    raise ValueError("one of them is missing")
                 cell = row[time_column] if delimiter == "," else row[time_column].replace(",", ".")
                 if delimiter != "," and re.fullmatch(r"\s*[1-9][0-9]{0,2},[0-9]{3}\s*", row[time_column]):
                     raise ValueError(f"the comma in {row[time_column]} may part thousands or decimals")
                 times[row[name_column].strip()].append(duration(float(cell)) * unit)
-    except (IndexError, ValueError, csv.Error) as error:
+    except (ValueError, csv.Error) as error:
         raise DumpError(f"expected a name and a time: {error}", rows.line_num) from None
+    whole = sum(map(sum, times.values()))
+    for name in filter(_TOTAL_ROW.fullmatch, list(times)):
+        if len(times) > 2 and isclose(2 * sum(times[name]), whole, rel_tol=0.01):
+            del times[name]  # the sum of the other rows, and no node of that name
     counts = {len(measured) for measured in times.values()}
     kernels = [Kernel(name, None, median(measured)) for name, measured in times.items()]
     return Timings("csv", counts.pop() if len(counts) == 1 else None, kernels)

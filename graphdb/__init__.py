@@ -3,12 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from graphdb.database import Database, connect
 from graphdb.errors import DatabaseError, DumpError, Error, IncompleteError, QueryError
-from graphdb.store.result import Result
 from graphdb.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from graphdb.database import Database, connect
     from graphdb.export.summary import ExportSummary
     from graphdb.ingest.summary import DumpWarning, IngestSummary, Progress
     from graphdb.report.diff import Diff
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from graphdb.report.memory import Memory
     from graphdb.report.overview import Overview
     from graphdb.report.timing import Timing
+    from graphdb.store.result import Result
 
 __all__ = [
     "Database",
@@ -37,8 +37,9 @@ __all__ = [
     "connect",
 ]
 
-# The types that methods return are imported when first named, since a query needs none of them.
+# These are imported when first named: a query needs few, and the command sets its process up before any.
 _HOMES = {
+    "Database": "database",
     "Diff": "report.diff",
     "DumpWarning": "ingest.summary",
     "ExportSummary": "export.summary",
@@ -47,7 +48,9 @@ _HOMES = {
     "Overview": "report.overview",
     "Picture": "report.draw.picture",
     "Progress": "ingest.summary",
+    "Result": "store.result",
     "Timing": "report.timing",
+    "connect": "database",
 }
 
 
@@ -55,3 +58,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphdb' has no attribute '{name}'")
     return getattr(import_module(f"graphdb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

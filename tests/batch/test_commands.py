@@ -2,6 +2,8 @@
 
 import io
 import json
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -94,3 +96,20 @@ def test_progress_tells_rate_and_time_left(monkeypatch, terminal):
     line = "1,100 of 2,000 files, 3 failed, 10.0 files/s, 0:01:30 left"
     assert line in stream.getvalue()
     assert (stream.getvalue() == f"{line}\n") != terminal
+
+
+@pytest.mark.parametrize("module", ["duckdb", "pydantic", "pyarrow"])
+def test_ctrl_c_during_start_up_is_quiet(module, database, dumps):
+    program = f"""
+import runpy, signal, sys
+def interrupt(event, arguments):
+    if event == "import" and arguments[0].partition(".")[0] == {module!r}:
+        signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+runpy.run_module("graphdb", run_name="__main__")
+"""
+    dump = write(dumps / "a.txt", chain(3))
+    command = [sys.executable, "-c", program, "ingest", dump, "--db", database]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert (ended.returncode in (130, -signal.SIGINT), ended.stderr.strip()) == (True, "")

@@ -6,7 +6,7 @@ from string import digits
 from typing import NamedTuple
 
 from graphdb.display import counted, format_bytes
-from graphdb.report.draw.parts import Item, Part, nodes_of
+from graphdb.report.draw.parts import Part, module_in, nodes_of
 from graphdb.report.draw.picture import FILL_OF_FAMILY, FOLDED_FILL, PLAIN_FILL
 from graphdb.report.draw.runs import is_layer
 from graphdb.report.graph import Node, Tensor
@@ -15,7 +15,14 @@ from graphdb.report.labels import format_shape, shortened
 TIMES = "\N{MULTIPLICATION SIGN}"
 _NAME_WIDTH = 32
 _KINDS_NAMED = 3
-_LESSER_FAMILIES = ("Elementwise", "Creation", "Conversion", "Layout", "Bookkeeping")  # the least last
+_LESSER_FAMILIES = (
+    "Elementwise",
+    "Creation",
+    "Conversion",
+    "Layout",
+    "Bookkeeping",
+    "Control",
+)  # the least last
 
 
 class Caption(NamedTuple):
@@ -92,7 +99,7 @@ def frame_title(unframed: Sequence[Part], *, unrolled: bool = False) -> str:
     part = unframed[-1]
     name = shortened(_path(unframed), _NAME_WIDTH + 8 * (part.kind != "scope"))
     module = (
-        (_module_in(part.children[0]) or part).group.module if part.kind == "copies" else part.group.module
+        (module_in(part.children[0]) or part).group.module if part.kind == "copies" else part.group.module
     )
     if module and module not in name:
         name = f"{name} ({shortened(module, _NAME_WIDTH)})" if name else shortened(module, _NAME_WIDTH)
@@ -126,9 +133,9 @@ def _name(part: Part) -> str:
 
 def span_of(part: Part) -> str:
     """`layers/0-29` for a series of modules, and else the steps."""
-    if part.kind == "copy" and (only := _module_in(part)):
+    if part.kind == "copy" and (only := module_in(part)):
         return _name(only)
-    first, last = _module_in(part.children[0]), _module_in(part.children[-1])
+    first, last = module_in(part.children[0]), module_in(part.children[-1])
     if part.kind == "copy" or not first or not last:
         return _steps(part)
     start, end = _name(first), _name(last)
@@ -136,15 +143,6 @@ def span_of(part: Part) -> str:
     if end.rstrip(digits) == stem != end:
         return f"{start}\N{EN DASH}{end[len(stem) :]}"
     return f"{start} to {end}"
-
-
-def _module_in(item: Item) -> Part | None:
-    """The item if it is a module, or the only module of a copy."""
-    if isinstance(item, Node):
-        return None
-    inside = item.children if item.kind == "copy" else [item]
-    modules = [part for part in inside if isinstance(part, Part) and part.kind == "scope"]
-    return modules[0] if len(modules) == 1 else None
 
 
 def _steps(part: Part) -> str:

@@ -14,7 +14,7 @@ from graphdb.schema.attributes import ATTRIBUTES
 
 NUMBERS = re.compile("[0-9]+")
 _SETTINGS = frozenset(ATTRIBUTES["node"]) - {"source", "origins", "cause", "raw"}
-_LEAST_SAVED = 12  # ops that need not be drawn
+_LEAST_SAVED, _LEAST_SAVED_OF_MODULES = 12, 4  # ops that need not be drawn
 _WINDOWS = (1, 6, 24)  # a block's length shows in how far apart equal stretches of so many items lie
 _LENGTHS_TRIED = 6  # for each window
 
@@ -41,7 +41,9 @@ def with_copies_gathered(items: Sequence[Item]) -> list[Item]:
     taken = bytearray(len(items))
     found: dict[int, _Repeat] = {}
     for repeat in sorted(_repeats(words), key=lambda repeat: (-saved(repeat), repeat)):
-        if saved(repeat) >= _LEAST_SAVED and not any(taken[repeat.start : repeat.end]):
+        is_module = repeat.length == 1 and items[repeat.start].kind == "scope"
+        least = _LEAST_SAVED_OF_MODULES if is_module else _LEAST_SAVED
+        if saved(repeat) >= least and not any(taken[repeat.start : repeat.end]):
             for alike in _wired_alike(items, repeat):
                 found[alike.start] = alike
                 taken[alike.start : alike.end] = b"\1" * (alike.end - alike.start)
@@ -136,7 +138,8 @@ def _description(item: Item) -> Hashable:
     name = NUMBERS.sub("", item.group.name)
     # A fingerprint is of a whole scope, of which a nested graph may hold only a share.
     if item.group.fingerprint and not item.nodes[0].nested:
-        return name, item.group.fingerprint
+        strays = [node for node in item.nodes if node.scope_id is None and not node.nested]
+        return name, item.group.fingerprint, tuple(map(_op_description, strays))
     return name, tuple(map(_op_description, item.nodes)), tuple(_wiring(item.nodes))
 
 

@@ -4,13 +4,19 @@ from collections import Counter
 from typing import NamedTuple
 
 from graphdb.display import counted, printable
+from graphdb.report.draw.arrows import (
+    LONG_ARROW,
+    is_too_large,
+    untangled,
+    without_long_arrows,
+    without_repeated_labels,
+)
 from graphdb.report.draw.captions import span_of
 from graphdb.report.draw.folding import Folding, Opening
 from graphdb.report.draw.loaded import Loaded
 from graphdb.report.draw.outlines import Outline, Summary
 from graphdb.report.draw.parts import Part
 from graphdb.report.draw.picture import Picture
-from graphdb.report.draw.rendering import LONG_ARROW, is_too_large, without_long_arrows
 from graphdb.report.draw.selection import Selection
 from graphdb.report.graph import Node
 
@@ -34,17 +40,30 @@ class Sheet(NamedTuple):
 def fitted(sheet: Sheet, depth: int | None, *, for_layout: bool) -> Picture:
     summary = None if depth else _summary_if_needed(sheet)
     picture = _summarized(sheet, summary) if summary else _by_depth(sheet, depth)
-    if not for_layout or not is_too_large(picture):
+    if not for_layout:
         return picture
-    if not summary and is_too_large(without_long_arrows(picture)):
+    if not summary and is_too_large(picture) and is_too_large(without_long_arrows(picture)):
         size = f"{picture.boxes:,} boxes and {counted(len(picture.arrows), 'arrow')}"
-        picture = _summarized(sheet, _summary(sheet))
+        summary = _summary(sheet)
+        picture = _summarized(sheet, summary)
         picture.omissions.append(f"Folded further, since {size} are too many to lay out.{_all_in_dot(sheet)}")
-    lighter = without_long_arrows(picture) if is_too_large(picture) else picture
-    if dropped := len(picture.arrows) - len(lighter.arrows):
-        arrows = f"{counted(dropped, 'arrow')} that would pass over {LONG_ARROW} rows"
-        lighter.omissions.append(f"Left out: {arrows}.{_all_in_dot(sheet)}")
-    return lighter
+    arrows = len(picture.arrows)
+    if summary:
+        picture = _thinned(sheet, picture, untangled(picture), "beside longer paths between the same boxes")
+        picture = picture._replace(arrows=without_repeated_labels(picture.arrows))
+    if is_too_large(picture):
+        picture = _thinned(
+            sheet, picture, without_long_arrows(picture), f"that would pass over {LONG_ARROW} rows"
+        )
+    if len(picture.arrows) < arrows:
+        picture.whole.title += f" ({counted(arrows - len(picture.arrows), 'arrow')} left out)"
+    return picture
+
+
+def _thinned(sheet: Sheet, picture: Picture, thinner: Picture, which: str) -> Picture:
+    if dropped := len(picture.arrows) - len(thinner.arrows):
+        thinner.omissions.append(f"Left out: {counted(dropped, 'arrow')} {which}.{_all_in_dot(sheet)}")
+    return thinner
 
 
 def _all_in_dot(sheet: Sheet) -> str:

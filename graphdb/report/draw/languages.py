@@ -29,11 +29,11 @@ def as_dot(picture: Picture, *, with_omissions: bool = False) -> str:
     lines = [
         "digraph model {",
         f'graph [label=<{title}>, labelloc=t, fontname="{_FONT}", fontsize=12,',
-        "  ranksep=0.22, nodesep=0.25, newrank=true, pad=0.15];",
+        "  ranksep=0.12, nodesep=0.25, newrank=true, pad=0.15];",
         f'node [shape=box, fontname="{_FONT}", fontsize=11, fontcolor="{INK}", color="{FAINT_INK}",',
-        '  penwidth=0.7, height=0.3, margin="0.12,0.04"];',
+        '  penwidth=0.7, height=0.26, margin="0.12,0.04"];',
         f'edge [fontname="{_FONT}", fontsize=8, fontcolor="{FAINT_INK}", color="{FAINT_INK}",',
-        "  arrowsize=0.6];",
+        "  arrowsize=0.55, penwidth=0.8];",
         *_dot_frame(picture.whole),
     ]
     for place, (tail, head, label, highlighted, _) in enumerate(picture.arrows):
@@ -48,7 +48,7 @@ def _dot_frame(frame: Frame) -> Iterator[str]:
         yield f"subgraph cluster_{inner.number} {{"
         look = _DOT_COPIES if inner.copies > 1 else _DOT_FRAME
         yield (
-            f"graph [id=frame{inner.number}, label=<{_html(inner.title)}>, labeljust=l, "
+            f"graph [id=frame{inner.number}, label=<{_html(inner.title)}>, labeljust=l, margin=6, "
             f'style="filled,rounded", {look}];'
         )
         yield from _dot_frame(inner)

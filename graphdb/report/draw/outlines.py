@@ -1,14 +1,16 @@
 """Two ways to arrange the selected nodes: by their modules alone, or as a summary that fits a slide."""
 
 import heapq
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
-from graphdb.report.draw.copies import with_copies_gathered
-from graphdb.report.draw.parts import Group, Item, Part, Place, nodes_of, sources_among, tree_of
-from graphdb.report.draw.runs import in_runs, is_layer, with_ends_gathered, with_glue_gathered
+from graphdb.report.draw.copies import NUMBERS, with_copies_gathered
+from graphdb.report.draw.parts import Group, Item, Part, Place, module_in, nodes_of, sources_among, tree_of
+from graphdb.report.draw.places import with_owners, with_strays_placed
+from graphdb.report.draw.runs import condensed, in_runs, is_layer, with_ends_gathered
 from graphdb.report.draw.selection import Selection
 from graphdb.report.draw.side_work import SideWork
 from graphdb.report.graph import Node
@@ -16,7 +18,8 @@ from graphdb.report.graph import Node
 _SIDE = Group("side", "side work")
 _LEAST_SIDE_WORK = 4  # ops
 _ROWS, _BOXES = 20, 60  # of a slide
-_MAIN_SHARE = 0.2  # of the ops. A part with as many is worth a picture that is twice as large.
+_MAIN_SHARE, _MORE_ROOM = 0.25, 1.6  # copies that hold such a share of the ops are worth a larger picture
+_FEW_OPS = 4
 _DEEPEST = 40  # levels that open without being asked
 
 
@@ -41,9 +44,8 @@ class Summary(Outline):
         apart = side_work.ops.intersection(selection.places) - selection.outside if side_work else set()
         if len(apart) < _LEAST_SIDE_WORK:
             apart = set()
-        super().__init__(
-            {node: (_SIDE,) if node in apart else place for node, place in _with_owners(selection.places)}
-        )
+        places = with_strays_placed(dict(with_owners(selection.places)), apart | selection.outside)
+        super().__init__(places | dict.fromkeys(apart, (_SIDE,)))
         self.fixed = apart & side_work.fixed if side_work else ()
         self._finds_copies = side_work is not None
         self._children: dict[Part, Sequence[Item]] = {}
@@ -58,38 +60,42 @@ class Summary(Outline):
         if part.kind == "copies":
             first = part.children[0]
             return self.children(first) if isinstance(first, Part) else [first]
-        if part.kind in ("run", "glue", "ends", "side"):
+        if part.kind == "run":
+            return condensed(part.children)
+        if part.kind in ("glue", "ends", "side"):
             return in_runs(part.children)
         items = _lone_module_spread(part.children) if part.kind == "copy" else _lists_spread(part)
         side = [item for item in items if item.kind == "side"]
         items = with_ends_gathered([item for item in items if item.kind != "side"])
         if self._finds_copies:
             items = with_copies_gathered(items)
-        return in_runs([*side, *with_glue_gathered(items)])
+        return [*side, *condensed(items)]
 
     @cached_property
     def usually_open(self) -> frozenset[str]:
         """The keys of the parts that fit a slide when they are opened, those with the most ops first."""
         opened: set[Part] = set()
-        waiting: list[tuple[int, int, Part, int, int]] = []
+        waiting: list[tuple[int, int, list[Part], int, int]] = []
         order = count()
 
         def offer(outer: Part, times: int, level: int) -> None:
-            for part in self.children(outer):
-                if isinstance(part, Part) and level < _DEEPEST:
-                    heapq.heappush(waiting, (-len(part.nodes) * times, next(order), part, times, level))
+            for series in _series(self.children(outer)) if level < _DEEPEST else ():
+                ops = times * sum(len(part.nodes) for part in series)
+                heapq.heappush(waiting, (-ops, next(order), series, times, level))
 
         offer(self.whole, 1, 0)
         while waiting:
-            _, _, part, times, level = heapq.heappop(waiting)
-            is_main = len(part.nodes) * times >= _MAIN_SHARE * len(self.whole.nodes)
-            if not _is_worth_opening(part, is_main=is_main):
+            minus_ops, _, series, times, level = heapq.heappop(waiting)
+            is_main = -minus_ops >= _MAIN_SHARE * len(self.whole.nodes)
+            if not any(_is_worth_opening(part, is_main=is_main and len(series) == 1) for part in series):
                 continue
-            room = 2 if is_main and self._leads_to_copies(part) else 1
-            rows, boxes = self._size(self.whole, opened | {part})
-            if (rows <= room * _ROWS and boxes <= room * _BOXES) or len(self.children(part)) == 1:
-                opened.add(part)
-                offer(part, times * len(part.children) if part.kind == "copies" else times, level + 1)
+            room = _MORE_ROOM if is_main and any(map(self._leads_to_copies, series)) else 1
+            rows, boxes = self._size(self.whole, opened.union(series))
+            is_free = all(len(self.children(part)) == 1 for part in series)
+            if is_free or (rows <= room * _ROWS and boxes <= room * _BOXES):
+                opened.update(series)
+                for part in series:
+                    offer(part, times * len(part.children) if part.kind == "copies" else times, level + 1)
         return frozenset(part.key for part in opened)
 
     @property
@@ -120,36 +126,34 @@ class Summary(Outline):
         return max(last_rows), boxes
 
 
+def _series(items: Sequence[Item]) -> list[list[Part]]:
+    """The parts that open together: modules whose names differ only in numbers.
+
+    One that stands beside copies of its series, as a first layer may, says little more than they do.
+    """
+    series: dict[Hashable, list[Part]] = defaultdict(list)
+    for part in items:
+        if isinstance(part, Part):
+            series[_series_name(part) if part.kind == "scope" else part].append(part)
+    for part in items:
+        if isinstance(part, Part) and part.kind == "copies" and (module := module_in(part.children[0])):
+            series.pop(_series_name(module), None)
+    return list(series.values())
+
+
+def _series_name(scope: Part) -> Hashable:
+    return NUMBERS.sub("", scope.group.name)
+
+
 def _is_worth_opening(part: Part, *, is_main: bool) -> bool:
     """A module around one layer, or around none as a norm that is written out, says all by its name."""
     if part.kind in ("glue", "run", "ends", "side"):
         return False
-    if is_main or part.kind == "graph":
+    if is_main or part.kind in ("graph", "copies"):
         return True
-    has_modules = any(isinstance(child, Part) for child in part.children)
-    return part.kind != "owner" and (has_modules or sum(map(is_layer, part.nodes)) > 1)
-
-
-def _with_owners(places: dict[Node, Place]) -> Iterator[tuple[Node, Place]]:
-    """Put each op that has nested graphs in one group with them."""
-    owners = {
-        node: Group("owner", f"owner {node.number}", node.name or "", node.kind)
-        for node in places
-        if node.bodies
-    }
-    if not owners:
-        yield from places.items()
-        return
-    of_graph = {
-        places[inner][len(places[node])]: group
-        for node, group in owners.items()
-        for body in node.bodies
-        for inner in body
-        if len(places.get(inner, ())) > len(places[node])
-    }
-    for node, place in places.items():
-        around = [each for group in place for each in (of_graph.get(group), group) if each]
-        yield node, (*around, owners[node]) if node in owners else tuple(around)
+    layers = sum(is_layer(node) and node.family != "Norm" for node in part.nodes)
+    has_modules = len(part.nodes) > _FEW_OPS and any(child.kind == "scope" for child in part.children)
+    return part.kind != "owner" and (has_modules or layers > 1)
 
 
 def _lists_spread(part: Part) -> list[Item]:

@@ -98,3 +98,12 @@ def sources_among(items: Sequence[Item]) -> list[set[int]]:
         read = {position.get(use.source, number) for node in nodes_of(item) for use in node.uses}
         sources.append({source for source in read if source < number})
     return sources
+
+
+def module_in(item: Item) -> Part | None:
+    """The item if it is a module, or the only module of a copy."""
+    if isinstance(item, Node):
+        return None
+    inside = item.children if item.kind == "copy" else [item]
+    modules = [part for part in inside if isinstance(part, Part) and part.kind == "scope"]
+    return modules[0] if len(modules) == 1 else None

@@ -9,7 +9,7 @@ from graphdb.report.draw.copies import NUMBERS
 from graphdb.report.draw.parts import Item, Part, gathered, nodes_of, sources_among
 from graphdb.report.graph import Node
 
-_LAYER_FAMILIES = ("Convolution", "Product", "Recurrent", "Norm", "Collective", "Control", "Boundary")
+_LAYER_FAMILIES = ("Convolution", "Product", "Recurrent", "Norm", "Collective")
 _LAYER_GRADIENTS = ("ConvGrad", "MatMulGrad", "AttentionGrad", "RecurrentGrad", "NormGrad")
 _MOST_ENDS = 4
 _MOST_CHILDREN, _RUNS = 40, 12
@@ -19,6 +19,8 @@ def is_layer(node: Node) -> bool:
     """Whether the op is one that people look for, and that keeps a box of its own among lesser ops."""
     if node.family in _LAYER_FAMILIES or node.kind in _LAYER_GRADIENTS:
         return True
+    if node.family == "Boundary":
+        return not node.nested
     return node.kind == "Gather" and any(use.tensor and use.tensor.role == "weight" for use in node.uses)
 
 
@@ -42,16 +44,19 @@ def _by_name(ends: list[Item]) -> list[Item]:
     return [gathered("ends", group, name) if len(group) > 1 else group[0] for name, group in series.items()]
 
 
-def with_glue_gathered(items: Sequence[Item]) -> list[Item]:
-    """Gather the lesser ops that are connected and have equally many layers before them.
+def condensed(items: Sequence[Item]) -> list[Item]:
+    """The items with their lesser ops gathered, or if that leaves too many, in runs."""
+    glued = [item for members in _glue_sets(items) for item in _glued(members)]
+    return glued if 1 < len(glued) <= _MOST_CHILDREN else in_runs(items)
+
+
+def _glue_sets(items: Sequence[Item]) -> list[list[Item]]:
+    """Lesser ops make a set if they are connected and have equally many layers before them.
 
     No path leaves such a set and comes back, since it would pass one more layer.
     """
-    is_glue = [isinstance(item, Node) and not is_layer(item) for item in items]
-    if all(is_glue):
-        return list(items)
-    layers_before: list[int] = []
-    leader = list(range(len(items)))  # a union-find, in which the last op of a set leads it
+    is_glue, sources = list(map(_is_glue, items)), sources_among(items)
+    leader = list(range(len(items)))  # a union-find
 
     def leader_of(number: int) -> int:
         while leader[number] != number:
@@ -59,22 +64,47 @@ def with_glue_gathered(items: Sequence[Item]) -> list[Item]:
             number = leader[number]
         return number
 
-    for number, sources in enumerate(sources_among(items)):
-        layers_before.append(max((layers_before[s] + (not is_glue[s]) for s in sources), default=0))
-        for source in sources:
+    for feeder, reader in _feeders(items, sources).items():
+        leader[feeder] = reader
+        sources[reader].remove(feeder)
+    layers_before: list[int] = []
+    for number, read in enumerate(sources):
+        layers_before.append(max((layers_before[s] + (not is_glue[s]) for s in read), default=0))
+        for source in read:
             if is_glue[number] and is_glue[source] and layers_before[source] == layers_before[number]:
-                leader[leader_of(source)] = number
+                leader[leader_of(source)] = leader_of(number)
     sets = defaultdict(list)
-    for number in sorted(range(len(items)), key=lambda number: (layers_before[number], not is_glue[number])):
-        sets[leader_of(number)].append(items[number])
-    return [item for members in sets.values() for item in _glued(members)]
+    for number, item in enumerate(items):
+        sets[leader_of(number)].append(item)
+    return [
+        sets[last] for last in sorted(sets, key=lambda last: (layers_before[last], not is_glue[last], last))
+    ]
+
+
+def _is_glue(item: Item) -> bool:
+    return (isinstance(item, Node) or item.kind == "owner") and not any(map(is_layer, nodes_of(item)))
+
+
+def _feeders(items: Sequence[Item], sources: list[set[int]]) -> dict[int, int]:
+    """The ops that only lay an input out for one other op, as a transpose does a weight, with that op."""
+    readers = defaultdict(list)
+    for number, read in enumerate(sources):
+        for source in read:
+            readers[source].append(number)
+    feeders: dict[int, int] = {}
+    for number, item in enumerate(items):
+        if isinstance(item, Node) and item.family == "Layout" and len(readers[number]) == 1:
+            reader = items[readers[number][0]]
+            reads_inputs = all(s in feeders or items[s].kind in ("Input", "ends") for s in sources[number])
+            if reads_inputs and isinstance(reader, Node) and reader.family != "Boundary":
+                feeders[number] = readers[number][0]
+    return feeders
 
 
 def _glued(members: list[Item]) -> list[Item]:
     computing = [node for item in members for node in nodes_of(item) if node.family != "Layout"]
-    return (
-        members if len(members) == 1 or len(members) == len(computing) == 2 else [gathered("glue", members)]
-    )
+    stay_apart = len(members) == 1 or len(members) == len(computing) == 2
+    return members if stay_apart else [gathered("glue", members)]
 
 
 def in_runs(items: Sequence[Item]) -> list[Item]:
@@ -85,7 +115,7 @@ def in_runs(items: Sequence[Item]) -> list[Item]:
     length = ceil(len(items) / _RUNS)
 
     def stands_alone(item: Item) -> bool:
-        return isinstance(item, Part) and (item.kind in ("ends", "side") or len(item.nodes) > large)
+        return isinstance(item, Part) and (item.kind == "ends" or len(item.nodes) > large)
 
     runs: list[Item] = []
     for is_alone, group in groupby(items, key=stands_alone):

@@ -1,0 +1,103 @@
+"""The groups in which each node stands."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from graphdb.report.draw.parts import Group, Place
+from graphdb.report.graph import Node
+from graphdb.report.subject import Subject
+
+
+def load_places(subject: Subject, nodes: Sequence[Node]) -> dict[Node, Place]:
+    """A nested graph is a group inside those of its owner."""
+    chains: dict[int | None, Place] = {None: ()}
+    for scope_id, parent_id, name, module, path, fingerprint in subject.rows(
+        """SELECT scope_id, parent_id, name, module, path, fingerprint FROM scope
+        WHERE model_id = $model ORDER BY depth"""
+    ):
+        chains[scope_id] = (*chains[parent_id], Group("scope", path, name, module, path, fingerprint))
+    titles = dict(subject.rows("SELECT graph_id, name FROM graph WHERE model_id = $model"))
+    places: dict[Node, Place] = {}
+    waiting: list[tuple[Node, Place, bool]] = list(_reversed([node for node in nodes if not node.nested], ()))
+    while waiting:
+        node, around, is_entered = waiting.pop()
+        place = chains[node.scope_id]
+        if around:
+            place = (*around, *(scope for scope in place if scope not in around))
+        if is_entered or not node.bodies:
+            places[node] = place
+            continue
+        waiting.append((node, around, True))  # an owner comes after its bodies, whose results it takes
+        for body in filter(None, reversed(node.bodies)):
+            title = titles[body[0].graph_id] or "body"
+            group = Group("graph", f"graph {body[0].number}", title, f"in {node.kind}")
+            waiting += _reversed(body, (*place, group))
+    return places
+
+
+def _reversed(graph: Sequence[Node], around: Place) -> Iterator[tuple[Node, Place, bool]]:
+    """The nodes of one graph from its outputs, through its steps, to its inputs and stored values."""
+
+    def turn(node: Node) -> tuple[bool, int]:
+        return node.kind == "Output", -1 if node.step is None else node.step
+
+    return ((node, around, False) for node in reversed(sorted(graph, key=turn)))  # noqa: C413
+
+
+def with_owners(places: dict[Node, Place]) -> Iterator[tuple[Node, Place]]:
+    """Put each op that has nested graphs in one group with them."""
+    owners = {
+        node: Group("owner", f"owner {node.number}", _owner_name(node, places), node.kind)
+        for node in places
+        if node.bodies
+    }
+    if not owners:
+        yield from places.items()
+        return
+    of_graph = {
+        places[inner][len(places[node])]: group
+        for node, group in owners.items()
+        for body in node.bodies
+        for inner in body
+        if len(places.get(inner, ())) > len(places[node])
+    }
+    for node, place in places.items():
+        around = [each for group in place for each in (of_graph.get(group), group) if each]
+        yield node, (*around, owners[node]) if node in owners else tuple(around)
+
+
+def _owner_name(owner: Node, places: dict[Node, Place]) -> str:
+    """Where the op's name is a mere number, that of its graph."""
+    if owner.name and not owner.name.isdigit():
+        return owner.name
+    level = len(places[owner])
+    inside = (places.get(inner, ())[level:] for body in owner.bodies for inner in body)
+    return next((place[0].name for place in inside if place), "")
+
+
+def with_strays_placed(places: dict[Node, Place], ignored: set[Node]) -> dict[Node, Place]:
+    """Draw an op without a scope, as a quantizer adds, in the module that has all it reads and feeds."""
+    strays = [node for node, place in places.items() if not place and node.step is not None]
+    strays = [node for node in strays if node not in ignored]
+    if not strays or not any(place and place[0].kind == "scope" for place in places.values()):
+        return places
+    before = {node: place for node, place in places.items() if node not in ignored}
+    after = dict(before)
+    readers = defaultdict(list)
+    for node in before:
+        for use in node.uses:
+            readers[use.source].append(node)
+    for node in strays:
+        before[node] = _common(before[use.source] for use in node.uses if use.source in before)
+    for node in reversed(strays):
+        after[node] = _common(after[reader] for reader in readers[node])
+    return places | {node: _common([before[node], after[node]]) for node in strays}
+
+
+def _common(places: Iterable[Place]) -> Place:
+    common = []
+    for group, *others in zip(*places, strict=False):
+        if group.kind != "scope" or any(other is not group for other in others):
+            break
+        common.append(group)
+    return tuple(common)

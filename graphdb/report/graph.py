@@ -39,6 +39,7 @@ class Node:
     family: str
     step: int | None
     attrs: dict[str, Any]
+    phase: str | None = None
     number: int = 0  # its place among the model's nodes, which unlike its id outlasts another reading
     nested: bool = False
     results: list[Tensor] = field(default_factory=list, repr=False)
@@ -49,12 +50,12 @@ class Node:
 def load_nodes(subject: Subject) -> list[Node]:
     """All nodes, nested ones too. Uses see through plumbing, which itself uses nothing."""
     rows = subject.rows(
-        """SELECT node_id, graph_id, scope_id, name, op, kind, family, step, attrs
+        """SELECT node_id, graph_id, scope_id, name, op, kind, family, step, phase, attrs
         FROM node WHERE model_id = $model ORDER BY node_id"""
     )
     nodes = {}
-    for number, (*columns, attrs) in enumerate(rows):
-        columns += json.loads(attrs) if attrs else {}, number
+    for number, (*columns, phase, attrs) in enumerate(rows):
+        columns += json.loads(attrs) if attrs else {}, phase, number
         nodes[columns[0]] = Node(*columns)
     _add_bodies(subject, nodes)
     _add_tensors(subject, nodes)

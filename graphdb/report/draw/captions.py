@@ -6,7 +6,7 @@ from string import digits
 from typing import NamedTuple
 
 from graphdb.display import counted, format_bytes
-from graphdb.report.draw.parts import Part, module_in, nodes_of
+from graphdb.report.draw.parts import Part, module_in
 from graphdb.report.draw.picture import FILL_OF_FAMILY, FOLDED_FILL, PLAIN_FILL
 from graphdb.report.draw.runs import is_layer
 from graphdb.report.graph import Node, Tensor
@@ -64,13 +64,14 @@ def _window(node: Node) -> str:
 def of_part(unframed: Sequence[Part], *, by_name: bool) -> Caption:
     """The last of `unframed` is the folded part. With `by_name`, its ops take one line at most."""
     part = unframed[-1]
-    ops = [node for node in part.nodes if node.step is not None]
+    inside = part.nodes[:-1] if part.kind == "owner" else part.nodes
+    ops = [node for node in inside if node.step is not None]
     size = counted(len(ops), "op")
     if part.kind == "ends":
         return Caption(_name(part), [_ends(part)] if part.group.name else [], FILL_OF_FAMILY["Boundary"])
     if part.kind == "side":
         return Caption(_name(part), [f"{size}, folded away"], PLAIN_FILL)
-    if not by_name or not ops:
+    if not ops or not (by_name or part.kind == "owner"):
         kinds = Counter(node.kind for node in ops)
         common = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(_KINDS_NAMED))
         lines = [size, common + ", …"] if len(kinds) > _KINDS_NAMED else [common]
@@ -140,13 +141,15 @@ def span_of(part: Part) -> str:
         return _steps(part)
     start, end = _name(first), _name(last)
     stem = start.rstrip(digits)
+    if start == end:
+        return start
     if end.rstrip(digits) == stem != end:
         return f"{start}\N{EN DASH}{end[len(stem) :]}"
     return f"{start} to {end}"
 
 
 def _steps(part: Part) -> str:
-    graph_id = nodes_of(part)[0].graph_id
+    graph_id = part.nodes[-1].graph_id  # an owner comes after the nodes of its graphs
     steps = [node.step for node in part.nodes if node.step is not None and node.graph_id == graph_id]
     return f"steps {min(steps):,}\N{EN DASH}{max(steps):,}" if steps else _ends(part)
 

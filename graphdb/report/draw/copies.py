@@ -1,6 +1,5 @@
 """Finding neighbours that are copies of one block, be that a module or a stretch of ops."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate, groupby
@@ -8,11 +7,10 @@ from operator import eq
 from typing import NamedTuple
 
 from graphdb.analysis.vocabulary import incidental_settings
-from graphdb.report.draw.parts import Item, Part, gathered, nodes_of
+from graphdb.report.draw.parts import Item, Part, gathered, nodes_of, series_name
 from graphdb.report.graph import Node, Use
 from graphdb.schema.attributes import ATTRIBUTES
 
-NUMBERS = re.compile("[0-9]+")
 _SETTINGS = frozenset(ATTRIBUTES["node"]) - {"source", "origins", "cause", "raw"}
 _LEAST_SAVED, _LEAST_SAVED_OF_MODULES = 12, 4  # ops that need not be drawn
 _WINDOWS = (1, 6, 24)  # a block's length shows in how far apart equal stretches of so many items lie
@@ -37,7 +35,13 @@ def with_copies_gathered(items: Sequence[Item]) -> list[Item]:
         return ops_before[repeat.end] - ops_before[repeat.start + repeat.length]
 
     numbers: dict[Hashable, int] = {}
-    words = [numbers.setdefault(_description(item), len(numbers)) for item in items]
+    names = Counter(series_name(item) for item in items if isinstance(item, Part))
+    # A part whose name is like no other's has no copy, and it may be costly to describe.
+    descriptions = (
+        item if isinstance(item, Part) and names[series_name(item)] == 1 else _description(item)
+        for item in items
+    )
+    words = [numbers.setdefault(description, len(numbers)) for description in descriptions]
     taken = bytearray(len(items))
     found: dict[int, _Repeat] = {}
     for repeat in sorted(_repeats(words), key=lambda repeat: (-saved(repeat), repeat)):
@@ -70,7 +74,7 @@ def _roles(item: Item, around: tuple[str, ...] = ()) -> Iterator[tuple[Hashable,
     """A node's role is its modules, its op, and how many such ops come before it there."""
     seen: dict[str, int] = {}
     for child in item.children if isinstance(item, Part) else [item]:
-        name = child.kind if isinstance(child, Node) else NUMBERS.sub("", child.group.name)
+        name = child.kind if isinstance(child, Node) else series_name(child)
         seen[name] = seen.get(name, 0) + 1
         role = (*around, f"{name} {seen[name]}")
         if isinstance(child, Node):
@@ -135,7 +139,7 @@ def _wiring(block: Sequence[Item]) -> list[Hashable]:
 def _description(item: Item) -> Hashable:
     if isinstance(item, Node):
         return _op_description(item)
-    name = NUMBERS.sub("", item.group.name)
+    name = series_name(item)
     # A fingerprint is of a whole scope, of which a nested graph may hold only a share.
     if item.group.fingerprint and not item.nodes[0].nested:
         strays = [node for node in item.nodes if node.scope_id is None and not node.nested]

@@ -17,11 +17,13 @@ from graphdb.report.draw.loaded import Loaded
 from graphdb.report.draw.outlines import Outline, Summary
 from graphdb.report.draw.parts import Part
 from graphdb.report.draw.picture import Picture
+from graphdb.report.draw.places import is_kernel, with_owners
 from graphdb.report.draw.selection import Selection
 from graphdb.report.graph import Node
 
-# The most boxes that are drawn unfolded: always, if nothing repeats, and of a match on a screen.
-_FEW, _READABLE, _TOLERABLE = 60, 120, 300
+# The most boxes that are drawn unfolded: always, if a summary would spare few of them, and of a match on a screen.
+_FEW, _READABLE, _TOLERABLE = 30, 120, 300
+_WORTH_SPARING = 1 / 3
 _COPIES_NAMED = 4
 
 
@@ -72,12 +74,16 @@ def _all_in_dot(sheet: Sheet) -> str:
 
 def _summary_if_needed(sheet: Sheet) -> Summary | None:
     places = sheet.selection.places
+    fused = (
+        inner for node in places if node.bodies and is_kernel(node) for body in node.bodies for inner in body
+    )
+    boxes = len(places.keys() - set(fused))
     if any(sheet.selection.matches):  # they are what the user asked to see, so they fold only if they must
-        return None if sheet.file_format or len(places) <= _TOLERABLE else _summary(sheet)
-    if len(places) <= _FEW or (sheet.file_format == "dot" and not any(places.values())):
+        return None if sheet.file_format or boxes <= _TOLERABLE else _summary(sheet)
+    if boxes <= _FEW or (sheet.file_format == "dot" and not any(places.values())):
         return None
     summary = _summary(sheet)
-    return summary if len(places) > _READABLE or summary.shows_copies else None
+    return summary if boxes > _READABLE or summary.spared > _WORTH_SPARING else None
 
 
 def _summary(sheet: Sheet) -> Summary:
@@ -87,13 +93,22 @@ def _summary(sheet: Sheet) -> Summary:
 
 
 def _by_depth(sheet: Sheet, depth: int | None) -> Picture:
-    opening = Opening(lambda _, level: not depth or level < depth, sheet.opened, sheet.closed, sheet.revealed)
-    folding = Folding(sheet.selection, Outline(sheet.selection.places), opening, sheet.title)
+    matched = sheet.selection.matches.nodes
+
+    def is_open(part: Part, level: int) -> bool:
+        if depth:
+            return level < depth
+        return part.kind != "owner" or any(node.id in matched for node in part.nodes[:-1])
+
+    outline = Outline(with_owners(sheet.selection.places, is_kernel))
+    opening = Opening(is_open, sheet.opened, sheet.closed, sheet.revealed)
+    folding = Folding(sheet.selection, outline, opening, sheet.title)
     picture = folding.picture()
-    if folding.folded:
-        where = f" at depth {depth}" if depth else ""
-        advice = f" Look inside with --depth {depth + 1} or --scope." if depth and sheet.file_format else ""
-        picture.omissions.append(f"Folded {counted(len(folding.folded), 'module')}{where}.{advice}")
+    if not depth:
+        picture.omissions.extend(_of_folds(folding.folded))
+    elif folding.folded:
+        advice = f" Look inside with --depth {depth + 1} or --scope." if sheet.file_format else ""
+        picture.omissions.append(f"Folded {counted(len(folding.folded), 'module')} at depth {depth}.{advice}")
     return picture
 
 
@@ -129,6 +144,7 @@ def _of_folds(folded: list[Part]) -> list[str]:
     ]
     kinds = Counter(part.kind for part in folded)
     counts = [
+        (kinds["phase"], "phase", ""),
         (kinds["scope"], "module", ""),
         (kinds["copies"], "set", " of copies"),
         (kinds["graph"] + kinds["owner"], "nested graph", ""),

@@ -10,7 +10,7 @@ from graphdb.report.draw.outlines import Outline, Summary
 from graphdb.report.draw.parts import Item, Part, nodes_of
 from graphdb.report.draw.picture import Arrow, Box, Frame, Look, Picture
 from graphdb.report.draw.selection import Selection
-from graphdb.report.graph import Node, Tensor
+from graphdb.report.graph import Node, Tensor, Use
 from graphdb.report.labels import shortened
 
 
@@ -132,11 +132,9 @@ class Folding:
         named: dict[tuple[int, int], dict[tuple[Node, int], Tensor]] = defaultdict(dict)  # less their twins
         highlighted = set()
         for node, head in box_of.items():
-            inside = {body[0].graph_id for body in node.bodies if body}
-            for source, tensor, port, _, _ in node.uses if node not in unlinked else ():
+            for source, tensor, _, _, _ in _own_uses(node, box_of) if node not in unlinked else ():
                 tail = box_of.get(source, head)
-                read_inside = inside and port is None and source.graph_id not in inside
-                if tail == head or not tensor or read_inside or source in unlinked:
+                if tail == head or not tensor or source in unlinked:
                     continue
                 if _are_in_different_copies(copy_of.get(source), copy_of.get(node)):
                     continue
@@ -148,6 +146,22 @@ class Folding:
             Arrow(*ends, captions.of_tensors(list(named[ends].values())), ends in highlighted, list(tensors))
             for ends, tensors in carried.items()
         ]
+
+
+def _own_uses(node: Node, drawn: Collection[Node]) -> list[Use]:
+    """What an op only hands on to its bodies is drawn as going there."""
+    if not node.bodies:
+        return node.uses
+    inside = [inner for body in node.bodies for inner in body]
+    graphs = {inner.graph_id for inner in inside}
+    handed_on = set()
+    if node.kind in ("Call", "Fusion"):
+        handed_on = {use.source for inner in inside if inner in drawn for use in inner.uses}
+    return [
+        use
+        for use in node.uses
+        if use.source.graph_id in graphs or (use.port is not None and use.source not in handed_on)
+    ]
 
 
 def _are_in_different_copies(one: dict[Part, int] | None, other: dict[Part, int] | None) -> bool:

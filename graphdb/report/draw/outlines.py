@@ -3,22 +3,33 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
-from graphdb.report.draw.copies import NUMBERS, with_copies_gathered
-from graphdb.report.draw.parts import Group, Item, Part, Place, module_in, nodes_of, sources_among, tree_of
-from graphdb.report.draw.places import with_owners, with_strays_placed
+from graphdb.report.draw.copies import with_copies_gathered
+from graphdb.report.draw.parts import (
+    Group,
+    Item,
+    Part,
+    Place,
+    module_in,
+    nodes_of,
+    series_name,
+    sources_among,
+    tree_of,
+)
+from graphdb.report.draw.places import is_kernel, with_owners, with_phases, with_strays_placed
 from graphdb.report.draw.runs import condensed, in_runs, is_layer, with_ends_gathered
 from graphdb.report.draw.selection import Selection
 from graphdb.report.draw.side_work import SideWork
+from graphdb.report.draw.spreading import lone_module_spread, spread_children
 from graphdb.report.graph import Node
 
 _SIDE = Group("side", "side work")
 _LEAST_SIDE_WORK = 4  # ops
 _ROWS, _BOXES = 20, 60  # of a slide
 _MAIN_SHARE, _MORE_ROOM = 0.25, 1.6  # copies that hold such a share of the ops are worth a larger picture
+_LATER_PHASES = ("backward", "optimizer")  # which open only if the forward pass leaves room
 _FEW_OPS = 4
 _DEEPEST = 40  # levels that open without being asked
 
@@ -44,8 +55,8 @@ class Summary(Outline):
         apart = side_work.ops.intersection(selection.places) - selection.outside if side_work else set()
         if len(apart) < _LEAST_SIDE_WORK:
             apart = set()
-        places = with_strays_placed(dict(with_owners(selection.places)), apart | selection.outside)
-        super().__init__(places | dict.fromkeys(apart, (_SIDE,)))
+        places = with_strays_placed(with_owners(selection.places, lambda _: True), apart | selection.outside)
+        super().__init__(with_phases(places) | dict.fromkeys(apart, (_SIDE,)))
         self.fixed = apart & side_work.fixed if side_work else ()
         self._finds_copies = side_work is not None
         self._children: dict[Part, Sequence[Item]] = {}
@@ -64,7 +75,7 @@ class Summary(Outline):
             return condensed(part.children)
         if part.kind in ("glue", "ends", "side"):
             return in_runs(part.children)
-        items = _lone_module_spread(part.children) if part.kind == "copy" else _lists_spread(part)
+        items = lone_module_spread(part.children) if part.kind == "copy" else spread_children(part)
         side = [item for item in items if item.kind == "side"]
         items = with_ends_gathered([item for item in items if item.kind != "side"])
         if self._finds_copies:
@@ -75,23 +86,25 @@ class Summary(Outline):
     def usually_open(self) -> frozenset[str]:
         """The keys of the parts that fit a slide when they are opened, those with the most ops first."""
         opened: set[Part] = set()
-        waiting: list[tuple[int, int, list[Part], int, int]] = []
+        waiting: list[tuple[bool, int, int, list[Part], int, int]] = []
         order = count()
 
         def offer(outer: Part, times: int, level: int) -> None:
             for series in _series(self.children(outer)) if level < _DEEPEST else ():
                 ops = times * sum(len(part.nodes) for part in series)
-                heapq.heappush(waiting, (-ops, next(order), series, times, level))
+                is_late = series[0].kind != "phase" and series[0].nodes[-1].phase in _LATER_PHASES
+                heapq.heappush(waiting, (is_late, -ops, next(order), series, times, level))
 
         offer(self.whole, 1, 0)
         while waiting:
-            minus_ops, _, series, times, level = heapq.heappop(waiting)
+            _, minus_ops, _, series, times, level = heapq.heappop(waiting)
             is_main = -minus_ops >= _MAIN_SHARE * len(self.whole.nodes)
             if not any(_is_worth_opening(part, is_main=is_main and len(series) == 1) for part in series):
                 continue
-            room = _MORE_ROOM if is_main and any(map(self._leads_to_copies, series)) else 1
+            is_most = -minus_ops > len(self.whole.nodes) / 2
+            room = _MORE_ROOM if is_most or (is_main and any(map(self._leads_to_copies, series))) else 1
             rows, boxes = self._size(self.whole, opened.union(series))
-            is_free = all(len(self.children(part)) == 1 for part in series)
+            is_free = all(part.kind == "phase" or len(self.children(part)) == 1 for part in series)
             if is_free or (rows <= room * _ROWS and boxes <= room * _BOXES):
                 opened.update(series)
                 for part in series:
@@ -99,8 +112,19 @@ class Summary(Outline):
         return frozenset(part.key for part in opened)
 
     @property
-    def shows_copies(self) -> bool:
-        return any(key.startswith("copies ") for key in self.usually_open)
+    def spared(self) -> float:
+        """The share of the nodes that are side work or later copies."""
+        spared, waiting = 0, [self.whole]
+        while waiting:
+            for part in self.children(waiting.pop()):
+                if isinstance(part, Part) and part.kind == "side":
+                    spared += len(part.nodes)
+                elif isinstance(part, Part):
+                    spared += (
+                        len(part.nodes) - len(nodes_of(part.children[0])) if part.kind == "copies" else 0
+                    )
+                    waiting.append(part)
+        return spared / len(self.whole.nodes)
 
     def _leads_to_copies(self, part: Part) -> bool:
         for _ in range(_DEEPEST):
@@ -134,58 +158,19 @@ def _series(items: Sequence[Item]) -> list[list[Part]]:
     series: dict[Hashable, list[Part]] = defaultdict(list)
     for part in items:
         if isinstance(part, Part):
-            series[_series_name(part) if part.kind == "scope" else part].append(part)
+            series[series_name(part) if part.kind == "scope" else part].append(part)
     for part in items:
         if isinstance(part, Part) and part.kind == "copies" and (module := module_in(part.children[0])):
-            series.pop(_series_name(module), None)
+            series.pop(series_name(module), None)
     return list(series.values())
-
-
-def _series_name(scope: Part) -> Hashable:
-    return NUMBERS.sub("", scope.group.name)
 
 
 def _is_worth_opening(part: Part, *, is_main: bool) -> bool:
     """A module around one layer, or around none as a norm that is written out, says all by its name."""
-    if part.kind in ("glue", "run", "ends", "side"):
+    if part.kind in ("glue", "run", "ends", "side") or (part.kind == "owner" and is_kernel(part.nodes[-1])):
         return False
-    if is_main or part.kind in ("graph", "copies"):
+    if is_main or part.kind in ("graph", "phase", "copies"):
         return True
     layers = sum(is_layer(node) and node.family != "Norm" for node in part.nodes)
     has_modules = len(part.nodes) > _FEW_OPS and any(child.kind == "scope" for child in part.children)
     return part.kind != "owner" and (has_modules or layers > 1)
-
-
-def _lists_spread(part: Part) -> list[Item]:
-    """Put the items of a list of modules in its place, if other ops run between them."""
-    position = {node: number for number, node in enumerate(part.nodes)}
-    items: list[Item] = []
-    for child in part.children:
-        is_list = isinstance(child, Part) and all(item.kind == "scope" for item in child.children)
-        if isinstance(child, Part) and child.kind == "scope" and is_list and _is_interrupted(child, part):
-            items += (_named_within(child, item) for item in child.children)
-        else:
-            items.append(child)
-    return sorted(items, key=lambda item: position[nodes_of(item)[0]])
-
-
-def _is_interrupted(scope: Part, outer: Part) -> bool:
-    steps = range(scope.nodes[0].step or 0, scope.nodes[-1].step or 0)
-    return any(isinstance(sibling, Node) and sibling.step in steps for sibling in outer.children)
-
-
-def _named_within(outer: Part, item: Item) -> Item:
-    if isinstance(item, Node):
-        return item
-    return replace(item, group=replace(item.group, name=f"{outer.group.name}/{item.group.name}"))
-
-
-def _lone_module_spread(items: Sequence[Item]) -> list[Item]:
-    """A copy that is one module and a few ops beside it, such as a residual add, shows as that module."""
-    if sum(item.kind == "scope" for item in items) != 1:
-        return list(items)
-    return [
-        inner
-        for item in items
-        for inner in (item.children if isinstance(item, Part) and item.kind == "scope" else [item])
-    ]

@@ -1,13 +1,17 @@
 """The tree of what a picture can open and close: scopes, nested graphs, copies and runs of ops."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from graphdb.report.graph import Node
 
+_NUMBERS = re.compile("[0-9]+")
+
 Kind = Literal[
     "whole",
+    "phase",  # the forward pass, the backward pass or the optimizer
     "scope",
     "graph",  # a nested graph
     "owner",  # an op together with its nested graphs
@@ -60,6 +64,11 @@ Item = Part | Node
 
 def nodes_of(item: Item) -> Sequence[Node]:
     return item.nodes if isinstance(item, Part) else (item,)
+
+
+def series_name(item: Item) -> str:
+    """The name with a star for each number."""
+    return _NUMBERS.sub("*", item.group.name if isinstance(item, Part) else item.name or "")
 
 
 def tree_of(places: dict[Node, Place]) -> Part:

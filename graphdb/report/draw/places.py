@@ -1,11 +1,15 @@
 """The groups in which each node stands."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 from graphdb.report.draw.parts import Group, Place
 from graphdb.report.graph import Node
 from graphdb.report.subject import Subject
+
+_SMALL_CALL = 8  # ops
 
 
 def load_places(subject: Subject, nodes: Sequence[Node]) -> dict[Node, Place]:
@@ -44,35 +48,81 @@ def _reversed(graph: Sequence[Node], around: Place) -> Iterator[tuple[Node, Plac
     return ((node, around, False) for node in reversed(sorted(graph, key=turn)))  # noqa: C413
 
 
-def with_owners(places: dict[Node, Place]) -> Iterator[tuple[Node, Place]]:
-    """Put each op that has nested graphs in one group with them."""
+def is_kernel(node: Node) -> bool:
+    """Whether people think of it as one op, though it has a body: a fusion, or a small call."""
+    if node.kind != "Call":
+        return node.kind == "Fusion"
+    ops = [inner for body in node.bodies for inner in body if inner.step is not None]
+    return len(ops) <= _SMALL_CALL and not any(op.bodies for op in ops)
+
+
+def with_owners(places: dict[Node, Place], is_wanted: Callable[[Node], bool]) -> dict[Node, Place]:
+    """Put each wanted op in one group with its nested graphs. That group stands for an only graph."""
     owners = {
         node: Group("owner", f"owner {node.number}", _owner_name(node, places), node.kind)
         for node in places
-        if node.bodies
+        if node.bodies and is_wanted(node)
     }
     if not owners:
-        yield from places.items()
-        return
-    of_graph = {
-        places[inner][len(places[node])]: group
-        for node, group in owners.items()
-        for body in node.bodies
-        for inner in body
-        if len(places.get(inner, ())) > len(places[node])
+        return places
+    instead: dict[Group, Place] = {}
+    for node, owner in owners.items():
+        for graph in _graphs_of(node, places):
+            instead[graph] = (owner, graph) if len(node.bodies) > 1 else (owner,)
+
+    @cache
+    def moved(place: Place) -> Place:
+        return tuple(each for group in place for each in instead.get(group, [group]))
+
+    return {
+        node: (*moved(place), owners[node]) if node in owners else moved(place)
+        for node, place in places.items()
     }
-    for node, place in places.items():
-        around = [each for group in place for each in (of_graph.get(group), group) if each]
-        yield node, (*around, owners[node]) if node in owners else tuple(around)
+
+
+def _graphs_of(owner: Node, places: dict[Node, Place]) -> Iterator[Group]:
+    for body in owner.bodies:
+        place = next((places[inner] for inner in body if inner in places), ())
+        yield from [group for group in place if group.kind == "graph"][-1:]
 
 
 def _owner_name(owner: Node, places: dict[Node, Place]) -> str:
     """Where the op's name is a mere number, that of its graph."""
     if owner.name and not owner.name.isdigit():
         return owner.name
-    level = len(places[owner])
-    inside = (places.get(inner, ())[level:] for body in owner.bodies for inner in body)
-    return next((place[0].name for place in inside if place), "")
+    return next((graph.name for graph in _graphs_of(owner, places)), "")
+
+
+def with_phases(places: dict[Node, Place]) -> dict[Node, Place]:
+    """In a training step, a module is drawn once for each phase. An op of no phase joins the one before."""
+    if len({node.phase for node in places if not node.nested} - {None}) < 2:
+        return places
+
+    @cache
+    def in_phase(group: Group, phase: str) -> Group:
+        return replace(group, key=f"{phase} {group.key}") if group.kind == "scope" else group
+
+    @cache
+    def outermost(phase: str) -> Group:
+        return Group("phase", f"{phase} phase", phase)
+
+    @cache
+    def moved(place: Place, phase: str) -> Place:
+        return outermost(phase), *(in_phase(group, phase) for group in place)
+
+    phase = next(node.phase for node in places if node.phase)
+    phased: dict[Node, Place] = {}
+    waiting = []  # the nodes of nested graphs, for their owner
+    for node, place in places.items():
+        if node.family == "Boundary" and not node.nested:
+            phased[node] = place
+            continue
+        waiting.append(node)
+        if not node.nested:
+            phase = node.phase or phase
+            phased |= {each: moved(places[each], phase) for each in waiting}
+            waiting.clear()
+    return phased | {node: places[node] for node in waiting}
 
 
 def with_strays_placed(places: dict[Node, Place], ignored: set[Node]) -> dict[Node, Place]:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from math import ceil
 
-from graphdb.report.draw.copies import NUMBERS
-from graphdb.report.draw.parts import Item, Part, gathered, nodes_of, sources_among
+from graphdb.report.draw.parts import Item, Part, gathered, nodes_of, series_name, sources_among
 from graphdb.report.graph import Node
 
 _LAYER_FAMILIES = ("Convolution", "Product", "Recurrent", "Norm", "Collective")
 _LAYER_GRADIENTS = ("ConvGrad", "MatMulGrad", "AttentionGrad", "RecurrentGrad", "NormGrad")
+_SLIGHT = ("Layout", "Conversion", "Quantization")  # families whose ops are gathered even in twos
 _MOST_ENDS = 4
 _MOST_CHILDREN, _RUNS = 40, 12
 
@@ -38,7 +38,7 @@ def _by_name(ends: list[Item]) -> list[Item]:
         return ends
     series = defaultdict(list)
     for end in ends:
-        series[NUMBERS.sub("*", nodes_of(end)[0].name or "")].append(end)
+        series[series_name(end)].append(end)
     if len(series) > 2 * _MOST_ENDS:
         return [gathered("ends", ends)]
     return [gathered("ends", group, name) if len(group) > 1 else group[0] for name, group in series.items()]
@@ -102,7 +102,7 @@ def _feeders(items: Sequence[Item], sources: list[set[int]]) -> dict[int, int]:
 
 
 def _glued(members: list[Item]) -> list[Item]:
-    computing = [node for item in members for node in nodes_of(item) if node.family != "Layout"]
+    computing = [node for item in members for node in nodes_of(item) if node.family not in _SLIGHT]
     stay_apart = len(members) == 1 or len(members) == len(computing) == 2
     return members if stay_apart else [gathered("glue", members)]
 

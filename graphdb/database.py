@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 from graphdb.errors import Error, IncompleteError
 from graphdb.store.result import Result
@@ -29,6 +29,15 @@ StrPath = str | os.PathLike[str]
 Globs = str | Sequence[str] | None  # names of models, or globs of them; None for all
 Dims = Mapping[str, int] | None  # sizes of dynamic dimensions, by symbol
 Shapes = Mapping[str, Sequence[int]] | None  # by the name of an input
+
+
+class _DrawOptions(TypedDict, total=False):
+    match: str | None
+    params: Mapping[str, Any] | None
+    scope: str | None
+    depth: int | None
+    dims: Dims
+    shapes: Shapes
 
 
 def connect(path: StrPath | None = None, *, memory_limit: str | None = None) -> Database:
@@ -333,9 +342,9 @@ class Database:
             return picture_of(subject, view, for_layout=depth is None)
 
     @overload
-    def draw(self, model: StrPath, to: None = None, **options: Any) -> Picture: ...
+    def draw(self, model: StrPath, to: None = None, **options: Unpack[_DrawOptions]) -> Picture: ...
     @overload
-    def draw(self, model: StrPath, to: StrPath, **options: Any) -> list[str]: ...
+    def draw(self, model: StrPath, to: StrPath, **options: Unpack[_DrawOptions]) -> list[str]: ...
     def draw(
         self,
         model: StrPath,

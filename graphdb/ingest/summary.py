@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphdb.errors import DumpError
+from graphdb.store.notebook import report_html
 
 
 class Progress(NamedTuple):
@@ -36,6 +37,13 @@ class IngestSummary:
     skipped: int = 0  # files in folders, and members of archives, that are no dumps
     failures: list[DumpError] = field(default_factory=list)
     warnings: list[DumpWarning] = field(default_factory=list)
+
+    def _repr_html_(self) -> str:
+        models = {name: getattr(self, name) for name in ("added", "replaced", "unchanged", "removed")}
+        facts = {f"{len(names):,} {what}": ", ".join(names) for what, names in models.items() if names}
+        title = f"Ingest: {self.skipped:,} skipped, {len(self.failures):,} failed"
+        notes = [*(f"Failed: {failure}" for failure in self.failures), *map(str, self.warnings)]
+        return report_html(title, facts, notes)
 
 
 def add_to(summary: IngestSummary, part: IngestSummary) -> None:

@@ -10,6 +10,7 @@ from graphdb.report.files import picture_format, write_whole
 from graphdb.report.planner import planner_figures
 from graphdb.report.subject import Subject
 from graphdb.schema.views import TAKES_MEMORY
+from graphdb.store.notebook import report_html, total
 from graphdb.store.result import Result
 
 _TENSORS = f"""
@@ -54,6 +55,16 @@ class Memory:
     """step, name, kind, phase, live_bytes, live_tensors, unsized_tensors: a row for each step."""
     planner: dict[str, int] = field(default_factory=dict)
     """All the figures of the dump's own planner, by their keys in `model.attrs`."""
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Peak": total(self.peak_bytes, self.unsized_tensors, is_bytes=True),
+            "At step": self.peak_step,
+            "Op": self.peak_kind and f"{self.peak_op or ''} ({self.peak_kind})",
+            **{PLANNER_FIGURES[key]: total(size, is_bytes=True) for key, size in self.planner.items()},
+        }
+        tables = {"at_peak": self.at_peak, "tensors": self.tensors, "timeline": self.timeline}
+        return report_html(f"Memory of {self.model}", facts, self.caveats, tables)
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the live bytes and the tensors' lifetimes to an .svg or .png file."""

@@ -7,6 +7,7 @@ from typing import Any
 from graphdb.report import caveats
 from graphdb.report.inputs import inputs_of, unbound_symbols
 from graphdb.report.subject import Subject
+from graphdb.store.notebook import report_html, total
 from graphdb.store.result import Result
 
 
@@ -42,6 +43,21 @@ class Overview:
     """The dynamic dimensions that have no size yet, by the names that `dims` takes."""
     bound: dict[str, Any] = field(default_factory=dict)
     """The sizes that were given: a number for each symbol, and a list for each input."""
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Format": self.format,
+            "Source": self.source,
+            "Tags": self.tags or None,
+            "Sizes": self.bound or None,
+            "Steps": total(self.steps),
+            "Parameters": total(self.parameters),
+            "MACs": total(self.macs, self.uncosted_ops),
+            "Peak": total(self.peak_bytes, self.unsized_tensors, is_bytes=True),
+        }
+        notes = dict.fromkeys(line for lines in self.caveats.values() for line in lines)
+        tables = {name: getattr(self, name) for name in ("ops", "inputs", "modules", "other_ops", "notes")}
+        return report_html(self.name, facts, notes, tables)
 
 
 _OF_MODEL = (

@@ -4,10 +4,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphdb.display import format_time
 from graphdb.errors import Error, did_you_mean, missing_extra
 from graphdb.report.files import picture_format, write_whole
 from graphdb.report.inputs import options_to_add
 from graphdb.report.subject import Subject
+from graphdb.store.notebook import report_html
 from graphdb.store.result import Result
 
 # An op moves the bytes of its operands and results, and a view none. A lookup or slice reads no more than it
@@ -74,6 +76,16 @@ class Timing:
     """scope, depth, ops, time_us, share, macs, moved_bytes: each with the modules in it."""
     unmatched: Result
     """name, op, time_us, share: the kernels that no node could be given."""
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Profile": self.profile,
+            "Runs": self.runs,
+            "Time": format_time(self.time_us),
+            "Unmatched": format_time(self.unmatched_time_us),
+        }
+        tables = {"ops": self.ops, "kinds": self.kinds, "modules": self.modules, "unmatched": self.unmatched}
+        return report_html(f"Time of {self.model}", facts, self.caveats, tables)
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the time by kind, and each op's time against its work, to an .svg or .png file."""

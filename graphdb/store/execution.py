@@ -7,7 +7,7 @@ import math
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -71,8 +71,16 @@ class Execution:
         return bool(self._first_batch)
 
     def __iter__(self) -> Iterator[Row]:
+        return self._rows_of(self._batches())
+
+    def head(self, count: int) -> tuple[list[Row], int | None]:
+        """The first rows, and the number of all if that is known. It reads nothing from the stream."""
+        rows = list(self._rows_of([self._first_batch[:count]]))
+        return rows, len(self._first_batch) if self._complete else None
+
+    def _rows_of(self, batches: Iterable[list[Row]]) -> Iterator[Row]:
         decoders = [(place, decoder) for place, t in enumerate(self._types) if (decoder := _decoder(t))]
-        for batch in self._batches():
+        for batch in batches:
             if decoders:
                 yield from (_decoded(row, decoders) for row in batch)
             else:

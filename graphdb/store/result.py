@@ -39,6 +39,16 @@ class Result:
     def __repr__(self) -> str:
         return f"<graphdb.Result with columns {', '.join(self.columns)}>"
 
+    def _repr_html_(self) -> str:
+        from graphdb.store.notebook import result_html
+
+        return result_html(self)
+
+    def _head(self, count: int) -> tuple[list[Row], int | None]:
+        if isinstance(self._rows, Execution):
+            return self._rows.head(count)
+        return self._rows[:count], len(self._rows)
+
     def arrow(self) -> pyarrow.Table:
         """The rows as an Arrow table. Maps, whole nodes and values of no fixed type are JSON text in it."""
         import pyarrow

@@ -16,6 +16,7 @@ from graphdb.report.diff.times import about_times, node_times, time_changes
 from graphdb.report.diff.vertices import prepare
 from graphdb.report.graph import Node, load_nodes
 from graphdb.report.subject import Subject
+from graphdb.store.notebook import report_html
 from graphdb.store.result import Result
 
 _COLUMNS = ("change", "kind", "before", "after", "what", "detail")
@@ -48,6 +49,11 @@ class Diff:
 
     def __bool__(self) -> bool:
         return bool(self.rows)
+
+    def _repr_html_(self) -> str:
+        facts = {"Before": self.before, "After": self.after}
+        tables = {name: getattr(self, name) for name in ("summary", "totals", "patterns", "rows", "times")}
+        return report_html("Differences" if self else "No differences", facts, self.caveats, tables)
 
 
 def diff(

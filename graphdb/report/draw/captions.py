@@ -165,4 +165,4 @@ def of_tensors(tensors: Sequence[Tensor]) -> str:
     [tensor] = tensors
     if tensor.shape is None:
         return "" if tensor.bytes is None else format_bytes(tensor.bytes)
-    return shortened(format_shape(tensor.shape, tensor.dims), 48)
+    return shortened(format_shape(tensor.shape, tensor.dims), 64)

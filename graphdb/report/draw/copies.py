@@ -102,7 +102,7 @@ def _repeats(words: list[int]) -> Iterator[_Repeat]:
 
 
 def _likely_lengths(words: list[int]) -> set[int]:
-    lengths = set()
+    lengths: set[int] = set()
     for window in _WINDOWS:
         last_seen: dict[tuple[int, ...], int] = {}
         distances = []

@@ -21,7 +21,7 @@ from graphdb.report.draw.places import is_kernel, with_owners
 from graphdb.report.draw.selection import Selection
 from graphdb.report.graph import Node
 
-# The most boxes that are drawn unfolded: always, if a summary would spare few of them, and of a match on a screen.
+# The most boxes that are drawn unfolded: always; if a summary spares few; of a match on a screen.
 _FEW, _READABLE, _TOLERABLE = 30, 120, 300
 _WORTH_SPARING = 1 / 3
 _COPIES_NAMED = 4

@@ -17,7 +17,7 @@ _DOT_LOOKS = {
 _DOT_FRAME = f'fontsize=10, fontcolor="{FAINT_INK}", color="{FRAME}", fillcolor="{FRAME_FILL}", penwidth=1'
 _DOT_COPIES = 'fontsize=13, fontcolor="#27497a", color="#5b7fb5", fillcolor="#f1f5fb", penwidth=1.8'
 _NOTE_WIDTH = 100
-_WEIGHT = 200  # of an arrow. With less, Graphviz bends it around its label to keep a frame narrow.
+_LABEL_WIDTH = 26  # a wider label gets no room of its own, since Graphviz would bend its arrow around it
 _MERMAID_BRACKETS = {"op": "({})", "folded": "[[{}]]", "outside": "({})"}
 _MERMAID_SYNTAX = re.compile(
     r"[^\w .,/\[\]…?\N{MULTIPLICATION SIGN}\N{EN DASH}-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=\d)\.(?= )"
@@ -34,11 +34,12 @@ def as_dot(picture: Picture, *, with_omissions: bool = False) -> str:
         f'node [shape=box, fontname="{_FONT}", fontsize=11, fontcolor="{INK}", color="{FAINT_INK}",',
         '  penwidth=0.7, height=0.26, margin="0.12,0.04"];',
         f'edge [fontname="{_FONT}", fontsize=8, fontcolor="{FAINT_INK}", color="{FAINT_INK}",',
-        f"  arrowsize=0.55, penwidth=0.8, weight={_WEIGHT}];",
+        "  arrowsize=0.55, penwidth=0.8];",
         *_dot_frame(picture.whole),
     ]
     for place, (tail, head, label, highlighted, _) in enumerate(picture.arrows):
         marked = f', color="{HIGHLIGHT}", penwidth=2' if highlighted else ""
+        marked += ", labelfloat=true" * (len(label) > _LABEL_WIDTH)
         lines.append(f"n{tail} -> n{head} [id=arrow{place}, label=< {_html(label)}>{marked}];")
     return "\n".join([*lines, "}\n"])
 

@@ -1,7 +1,6 @@
 """The groups in which each node stands."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -126,28 +125,17 @@ def with_phases(places: dict[Node, Place]) -> dict[Node, Place]:
 
 
 def with_strays_placed(places: dict[Node, Place], ignored: set[Node]) -> dict[Node, Place]:
-    """Draw an op without a scope, as a quantizer adds, in the module that has all it reads and feeds."""
-    strays = [node for node, place in places.items() if not place and node.step is not None]
-    strays = [node for node in strays if node not in ignored]
-    if not strays or not any(place and place[0].kind == "scope" for place in places.values()):
-        return places
-    before = {node: place for node, place in places.items() if node not in ignored}
-    after = dict(before)
-    readers = defaultdict(list)
-    for node in before:
-        for use in node.uses:
-            readers[use.source].append(node)
-    for node in strays:
-        before[node] = _common(before[use.source] for use in node.uses if use.source in before)
-    for node in reversed(strays):
-        after[node] = _common(after[reader] for reader in readers[node])
-    return places | {node: _common([before[node], after[node]]) for node in strays}
-
-
-def _common(places: Iterable[Place]) -> Place:
-    common = []
-    for group, *others in zip(*places, strict=False):
-        if group.kind != "scope" or any(other is not group for other in others):
-            break
-        common.append(group)
-    return tuple(common)
+    """Draw an op without a scope, as quantizers and optimizers add them, in the module that it interrupts."""
+    placed: dict[Node, Place] = {}
+    strays: list[Node] = []
+    before: Place = ()
+    for node, place in places.items():
+        if node.step is None or node.nested or node in ignored:
+            continue
+        if not place:
+            strays.append(node)
+            continue
+        if strays:
+            placed |= dict.fromkeys(strays, tuple(group for group in before if group in place))
+        before, strays = place, []
+    return places | placed

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from graphdb.report.graph import Node
 
-_LAYER_FAMILIES = ("Convolution", "Product", "Recurrent")
+_LAYER_FAMILIES = ("Convolution", "Product", "Recurrent", "Norm")
 _SOURCES_OF_FIXED_VALUES = ("Stored", "Creation", "Bookkeeping", "Plumbing")
 
 
@@ -50,7 +50,7 @@ def _content(node: Node, known: dict[Node, _Content]) -> _Content:
         return _Content.DATA
     if node.kind == "Shape" or (node.step is None and not node.results):
         return _Content.FIXED
-    if node.kind == "Gather" and any(use.tensor and use.tensor.role == "weight" for use in node.uses):
+    if _is_layer(node) and any(use.tensor and use.tensor.role == "weight" for use in node.uses):
         return _Content.DATA
     if not node.uses:
         return _Content.FIXED if node.family in _SOURCES_OF_FIXED_VALUES else _Content.DATA
@@ -65,4 +65,6 @@ def _input_content(node: Node) -> _Content:
 
 
 def _is_layer(node: Node) -> bool:
-    return node.kind == "Gather" or (node.family in _LAYER_FAMILIES and node.kind != "Attention")
+    return node.kind in ("Gather", "EmbeddingBag") or (
+        node.family in _LAYER_FAMILIES and node.kind != "Attention"
+    )

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
 from textwrap import wrap
 
@@ -17,7 +18,7 @@ _DOT_LOOKS = {
 _DOT_FRAME = f'fontsize=10, fontcolor="{FAINT_INK}", color="{FRAME}", fillcolor="{FRAME_FILL}", penwidth=1'
 _DOT_COPIES = 'fontsize=13, fontcolor="#27497a", color="#5b7fb5", fillcolor="#f1f5fb", penwidth=1.8'
 _NOTE_WIDTH = 100
-_LABEL_WIDTH = 26  # a wider label gets no room of its own, since Graphviz would bend its arrow around it
+_LABEL_WIDTH = 26
 _MERMAID_BRACKETS = {"op": "({})", "folded": "[[{}]]", "outside": "({})"}
 _MERMAID_SYNTAX = re.compile(
     r"[^\w .,/\[\]…?\N{MULTIPLICATION SIGN}\N{EN DASH}-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=\d)\.(?= )"
@@ -37,9 +38,12 @@ def as_dot(picture: Picture, *, with_omissions: bool = False) -> str:
         "  arrowsize=0.55, penwidth=0.8];",
         *_dot_frame(picture.whole),
     ]
+    leaving = Counter(arrow.tail for arrow in picture.arrows)
+    entering = Counter(arrow.head for arrow in picture.arrows)
     for place, (tail, head, label, highlighted, _) in enumerate(picture.arrows):
         marked = f', color="{HIGHLIGHT}", penwidth=2' if highlighted else ""
-        marked += ", labelfloat=true" * (len(label) > _LABEL_WIDTH)
+        if len(label) > _LABEL_WIDTH and leaving[tail] == entering[head] == 1:
+            marked += ", labelfloat=true"  # Graphviz would bend the arrow to make room for the label
         lines.append(f"n{tail} -> n{head} [id=arrow{place}, label=< {_html(label)}>{marked}];")
     return "\n".join([*lines, "}\n"])
 

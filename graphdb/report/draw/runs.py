@@ -45,9 +45,11 @@ def _by_name(ends: list[Item]) -> list[Item]:
 
 
 def condensed(items: Sequence[Item]) -> list[Item]:
-    """The items with their lesser ops gathered, or if that leaves too many, in runs."""
-    glued = [item for members in _glue_sets(items) for item in _glued(members)]
-    return glued if 1 < len(glued) <= _MOST_CHILDREN else in_runs(items)
+    """The items with their lesser ops gathered, or if that leaves too many or too few, in runs."""
+    sets = _glue_sets(items)
+    glued = [item for members in sets for item in _glued(members)]
+    is_mostly_one = max(map(len, sets), default=0) > max(_MOST_CHILDREN, len(items) / 2)
+    return glued if 1 < len(glued) <= _MOST_CHILDREN and not is_mostly_one else in_runs(items)
 
 
 def _glue_sets(items: Sequence[Item]) -> list[list[Item]]:

@@ -9,6 +9,7 @@ from graphdb.cli import options, reporting
 from graphdb.cli.printing import Output, print_result, print_table, say
 from graphdb.database import connect
 from graphdb.errors import Error
+from graphdb.ingest.bindings import is_formula
 from graphdb.report.fit import parse_budget
 from graphdb.report.labels import format_binding
 from graphdb.store.result import Result
@@ -42,7 +43,7 @@ def fit(
     graphdb fit examples/transformer-dynamic.onnx --dim batch=1 --dim sequence=128,512,2048
     graphdb fit examples/transformer-dynamic.onnx --dim sequence=512 --budget 1GiB --largest batch
     """
-    dims, shapes = options.size_lists(dim, "--dim"), options.size_lists(shape, "--shape")
+    dims, shapes = _sweep(dim), options.size_lists(shape, "--shape")
     if largest is not None and budget is None:
         raise typer.BadParameter("it needs a --budget", param_hint="--largest")
     try:
@@ -58,6 +59,14 @@ def fit(
     for warning in result.warnings:
         say(f"warning: {warning}")
     reporting.say_caveats([_METHOD])
+
+
+def _sweep(pairs: list[str] | None) -> dict[str, Any]:
+    """The values of --dim: lists of sizes, and formulas such as `past+1`."""
+    return {
+        name: text if is_formula(text) else options.size_lists([f"{name}={text}"], "--dim")[name]
+        for name, text in options.key_values(pairs, "--dim").items()
+    }
 
 
 def _print_rows(result: Result) -> None:

@@ -1,6 +1,7 @@
 """Bindings as users give them and as the database records them, and the names that can be bound."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -10,9 +11,12 @@ from graphdb.errors import Error, did_you_mean
 from graphdb.ir import LARGEST_BIGINT, Binding
 
 _NAMES_SHOWN = 30
+_STARTS_A_NAME = re.compile(r"\b[^\W\d]")
 
 
-def checked_binding(dims: Mapping[str, int] | None, shapes: Mapping[str, Sequence[int]] | None) -> Binding:
+def checked_binding(
+    dims: Mapping[str, int | str] | None, shapes: Mapping[str, Sequence[int]] | None
+) -> Binding:
     """The `dims` and `shapes` of the Python API."""
     for option, given in (("dims", dims), ("shapes", shapes)):
         if given and not isinstance(given, Mapping):
@@ -22,17 +26,37 @@ def checked_binding(dims: Mapping[str, int] | None, shapes: Mapping[str, Sequenc
         if isinstance(shape, str | bytes) or not isinstance(shape, Iterable):
             raise Error(f"The shape of '{name}' must be a list of sizes, not {shape!r}.")
         checked_shapes[str(name)] = tuple(_checked_size(name, size) for size in shape)
-    return Binding(
-        {str(name): _checked_size(name, size) for name, size in (dims or {}).items()}, checked_shapes
-    )
+    formulas = {name: text for name, text in (dims or {}).items() if is_formula(text)}
+    sizes = {
+        str(name): _checked_size(name, size) for name, size in (dims or {}).items() if name not in formulas
+    }
+    worked_out = {str(name): _worked_out(name, str(text), sizes) for name, text in formulas.items()}
+    return Binding(sizes | worked_out, checked_shapes)
 
 
-def checked_sweep(dims: Mapping[str, int | Iterable[int]] | None) -> dict[str, list[int]]:
+def is_formula(size: object) -> bool:
+    """Whether a size is given by other sizes, as `past + 1` is."""
+    return isinstance(size, str) and _STARTS_A_NAME.search(size) is not None
+
+
+def _worked_out(name: str, formula: str, sizes: Mapping[str, int]) -> int:
+    from graphdb.ingest.sizes.expressions import evaluate
+
+    # Without spaces, `total-1` would be read as one name.
+    if (size := evaluate(formula.replace("-", " - "), sizes)) is None:
+        raise Error(
+            f"A size of '{name}' must be a whole number, or a formula of the other sizes that are given "
+            f"({_listed(sizes) or 'none'}), not {formula!r}."
+        )
+    return _checked_size(name, size)
+
+
+def checked_sweep(dims: Mapping[str, int | str | Iterable[int]] | None) -> dict[str, list[Any]]:
     """The `dims` of `fit`, in which a name can have several sizes."""
     sweep = {}
     for name, given in (dims or {}).items():
         sizes = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        sweep[name] = [_checked_size(name, size) for size in sizes]
+        sweep[name] = [size if is_formula(size) else _checked_size(name, size) for size in sizes]
         if not sweep[name]:
             raise Error(f"'{name}' is given no size.")
     return sweep

@@ -13,7 +13,6 @@ from graphdb.display import format_bytes
 from graphdb.errors import DumpError, Error, missing_extra
 from graphdb.report import caveats
 from graphdb.report.files import picture_format, write_whole
-from graphdb.report.labels import format_binding
 from graphdb.report.planner import PLANNER_FIGURES, planner_figures
 from graphdb.report.subject import Subject
 from graphdb.schema.views import TAKES_MEMORY
@@ -135,7 +134,8 @@ def _sweep(
         except DumpError as error:
             if len(bindings) == 1:
                 raise
-            raise DumpError(f"at {format_binding(sizes)}, {error.cause}", error.line, error.source) from None
+            at = " ".join(f"{name}={size}" for name, size in sizes.items())
+            raise DumpError(f"at {at}, {error.cause}", error.line, error.source) from None
     return footprints
 
 

@@ -137,3 +137,12 @@ def test_a_peak_that_overflows_is_explained_and_never_fits(empty, tmp_path):
     result = empty.fit(save(tmp_path / "m.onnx", model), dims={"n": 2**30}, budget="1GB")
     assert [(row["peak_bytes"], row["fits"]) for row in records(result)] == [(None, False)]
     assert "more than 2^63 bytes" in result.warnings[0]
+
+
+def test_a_size_can_follow_from_others(empty, net):
+    result = empty.fit(net, dims={"sequence": "2*batch-1"}, budget=128 + 64 * 15, largest="batch")
+    assert [row["dims"] for row in records(result)] == [{"batch": 3, "sequence": 5}]
+    printed = run("fit", net, "--dim", "batch=1,2", "--dim", "sequence=batch+1", "-o", "json").stdout
+    assert [row["macs"] for row in json.loads(printed)] == [32 * 2, 32 * 6]
+    with pytest.raises(graphdb.Error, match=r"other sizes that are given \(batch\), not 'past\+1'"):
+        empty.fit(net, dims={"batch": 1, "sequence": "past+1"})

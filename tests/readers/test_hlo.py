@@ -142,7 +142,10 @@ def test_so_does_each_alias_of_the_corpus():
 def test_the_ops_of_real_dumps_have_a_kind():
     with graphdb.connect() as db:
         assert (
-            db.ingest([XLA_CORPUS / "public", XLA_CORPUS / "generated" / "mlir"], strict=True).failures == []
+            db.ingest(
+                [XLA_CORPUS / "public", XLA_CORPUS / "generated" / "dump" / "mixed"], strict=True
+            ).failures
+            == []
         )
         [(known, ops)] = db.query("MATCH (n:Op) RETURN count(nullIf(n.kind, 'Other')), count(*)")
     assert known / ops >= 0.99
@@ -215,8 +218,9 @@ def test_limits():
         "HloModule module(name, config);\nif (ok) {\n  x = 1;\n}",
         repr(COMPILED),
         TABLE,
+        "// CHECK-LABEL: HloModule m, is_scheduled=true\n// CHECK: ENTRY %main () -> f32[] {\n",
     ],
-    ids=["prose", "code", "a string's repr", "a table"],
+    ids=["prose", "code", "a string's repr", "a table", "a comment"],
 )
 def test_other_texts_are_no_dumps(text):
     assert models(text) == []

@@ -11,6 +11,7 @@ from graphdb.ingest.readers.scanning import excerpt, stand_in
 from graphdb.ingest.readers.xla.copying import Extent, check_copies
 from graphdb.ingest.readers.xla.loops import count_turns
 from graphdb.ingest.readers.xla.names import Caller, Names
+from graphdb.ingest.readers.xla.notes import Warnings
 from graphdb.ingest.readers.xla.reducers import reducer_name
 from graphdb.ingest.readers.xla.tuples import Tuples
 from graphdb.ingest.readers.xla.weights import declare_weights
@@ -84,7 +85,7 @@ class _Builder:
         self._names = Names()
         self._constants: list[Value] = []
         self._reducers: dict[str, str] = {}
-        self._warned: set[str] = set()
+        self._warnings = Warnings(model)
 
     def build(self) -> None:
         entry = self._module.computations[self._module.entry]
@@ -129,7 +130,7 @@ class _Builder:
             return self._tuples.take(node, name, shape, integer(instruction.attributes.get("index")))
         whole = self._tuples.add_results(node, name, shape)
         if shape.sort is Sort.TENSOR and shape.type.dtype is None:
-            self._warn(node, "unknown-type", f"The element type {excerpt(shape.element)} is not known.")
+            self._warnings.unknown_type(node, shape.element)
         if shape.sort is Sort.TENSOR and node.raw and "sharding" in node.raw:
             whole.attrs = (whole.attrs or {}) | {"sharding": str(node.raw["sharding"])}
         if opcode == "constant":
@@ -219,15 +220,10 @@ class _Builder:
             cause = f"the dump is cut short: it lacks its start, with the computation {excerpt(name)}"
             raise DumpError(cause, node.line)
         if computation is None:
-            self._warn(node, "missing-graph", f"The computation {excerpt(name)} is not in the dump.")
+            self._warnings.missing_callee(node, name)
         return computation
 
     def _undefined(self, frame: _Frame, name: str, user: Node) -> Value:
         value = frame.values[name] = stand_in(self._model, user.line or 0, name)
         frame.graph.nodes.append(value.producer)
         return value
-
-    def _warn(self, node: Node, code: str, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self._model.warn(node.line, code, message)

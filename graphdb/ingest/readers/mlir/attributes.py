@@ -35,6 +35,8 @@ class Attributes:
     def value(self, words: list[str], depth: int = 0) -> Any:
         """`words` may end in `:` and a type."""
         word = words[0]
+        if len(words) > 2 and words[2].isdecimal():  # no type, but the range of a slice: `0:6`
+            return excerpt("".join(words))
         if len(named := self._aliases.get(word, word)) <= _LONGEST_STRING and named != word:
             return named
         if len(word) > _LONGEST_VALUE or depth > MAX_LIST_DEPTH:

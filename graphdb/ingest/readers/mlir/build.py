@@ -10,9 +10,10 @@ from graphdb.ingest.readers.mlir.linalg import describe_linalg
 from graphdb.ingest.readers.mlir.operations import XLA_DIALECTS, describe, direction_of
 from graphdb.ingest.readers.mlir.program import Function, Program, Section, Statement, sections_within
 from graphdb.ingest.readers.mlir.types import PLAIN
-from graphdb.ingest.readers.scanning import check_depth, excerpt, stand_in
+from graphdb.ingest.readers.scanning import check_depth, stand_in
 from graphdb.ingest.readers.xla.loops import count_turns
 from graphdb.ingest.readers.xla.names import Caller, Names
+from graphdb.ingest.readers.xla.notes import Warnings
 from graphdb.ingest.readers.xla.reducers import reducer_name
 from graphdb.ingest.readers.xla.tuples import Shape, Tuples
 from graphdb.ingest.readers.xla.weights import declare_weights
@@ -47,7 +48,7 @@ class Builder:
         self._tuples, self._names = Tuples(), Names()
         self._constants: list[Value] = []
         self._arguments: dict[Node, str] = {}  # those of the main function, with their names in the program
-        self._warned: set[str] = set()
+        self._warnings = Warnings(model)
 
     def build(self, main: Function) -> None:
         frame = _Frame(self._model.graph, None, Caller(), {}, 0)
@@ -170,7 +171,7 @@ class Builder:
             if name.endswith("#0"):
                 frame.values[name.removesuffix("#0")] = value
             if shape.element and shape.type.dtype is None:
-                self._warn(node, "unknown-type", f"The element type {excerpt(shape.element)} is not known.")
+                self._warnings.unknown_type(node, shape.element)
 
     def _read_constant(self, node: Node, statement: Statement, literal: Any) -> None:
         form = statement.form
@@ -209,7 +210,7 @@ class Builder:
         )
         function = self._program.functions.get(statement.callee or "")
         if statement.callee and function is None:
-            self._warn(node, "missing-graph", f"The function {excerpt(statement.callee)} is not in the dump.")
+            self._warnings.missing_callee(node, statement.callee)
         elif function and function.sections:
             inner = _Frame(Graph(function.name), node, caller, {}, frame.depth + 1)
             self._add_body(inner, function.sections, function.arguments, operands, function.line)
@@ -249,11 +250,6 @@ class Builder:
         self._fill(frame, sections)
         assert frame.owner
         frame.owner.bodies += (frame.graph,)
-
-    def _warn(self, node: Node, code: str, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self._model.warn(node.line, code, message)
 
 
 def _tensor_attributes(stated: dict[str, Any]) -> dict[str, Any]:

@@ -14,9 +14,6 @@ from graphdb.ingest.readers.mlir.words import unquoted, words
 from graphdb.ingest.readers.xla.copying import Extent
 
 _BARE_NAMES = {"return": "func.return", "call": "func.call", "constant": "arith.constant"}
-_MODULES = ("module", "builtin.module")
-_FUNCTIONS = ("func", "func.func", "builtin.func", "util.func")
-_CALLS = ("func.call", "std.call", "util.call")
 _CALLEE_KEYS = ("callee", "decomposition", "f", "called_computation")
 _MAIN_NAMES = ("main", "forward")
 
@@ -61,11 +58,11 @@ def several_ops(line: int) -> DumpError:
 
 
 def is_module(operation: Operation) -> bool:
-    return operation.name in _MODULES
+    return operation.name.rpartition(".")[2] == "module"
 
 
 def is_function(operation: Operation) -> bool:
-    return operation.name in _FUNCTIONS
+    return operation.name.rpartition(".")[2] == "func"
 
 
 def printed_symbol(operation: Operation) -> str | None:
@@ -194,7 +191,7 @@ def sections_within(sections: list[Section]) -> Iterator[Section]:
 
 
 def _callee(op: str, form: Form) -> str | None:
-    if op in _CALLS and form.symbol:
+    if op.endswith(".call") and form.symbol:
         return form.symbol
     for key in _CALLEE_KEYS:
         if key in form.attributes and (symbol := SYMBOL.fullmatch(str(form.attributes[key]))):

@@ -17,7 +17,7 @@ from graphdb.ir import Graph, Model, Order
 
 _LOOK_BACK = 400
 _MOST_MENTIONS = 10  # of other modules and functions in the head of one, each of which would be read again
-_DIALECT = re.compile(r'(?:"?(?:builtin|func|util)\.|")\Z')
+_DIALECT = re.compile(r'(?:"?\b\w{1,20}\.|")\Z')
 _SYMBOL = rf"@(?:{NAME}|{STRING})"
 _DECLARATION = r"\w++\.[\w.]++ (?:\w++ )*+@"  # of a function, a global or a mesh
 _FIRST_OP = rf'{GAP}(?:"{NAME}"\(|%{NAME}[ :,]|\^\w|(?:module|func)\s++[@{{ap]|{_DECLARATION})'

@@ -7,7 +7,7 @@ from pathlib import Path
 from graphdb.errors import Error, missing_extra
 from graphdb.report.caveats import about_peak
 from graphdb.report.files import picture_format, write_whole
-from graphdb.report.planner import planner_figures
+from graphdb.report.planner import PLANNER_FIGURES, planner_figures
 from graphdb.report.subject import Subject
 from graphdb.schema.views import TAKES_MEMORY
 from graphdb.store.notebook import report_html, total

@@ -1,9 +1,15 @@
 """What arrows cost a layout and a reader, and which can be spared."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
 
-from graphdb.report.draw.picture import Arrow, Picture
+from graphdb.report.draw.elements import Arrow
+
+if TYPE_CHECKING:
+    from graphdb.report.draw.picture import Picture
 
 _MOST_BOXES, _MOST_ARROWS = 1200, 2400
 LONG_ARROW = 20  # rows

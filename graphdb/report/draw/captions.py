@@ -6,8 +6,8 @@ from string import digits
 from typing import NamedTuple
 
 from graphdb.display import counted, format_bytes
+from graphdb.report.draw.elements import FILL_OF_FAMILY, FOLDED_FILL, PLAIN_FILL
 from graphdb.report.draw.parts import Part, module_in
-from graphdb.report.draw.picture import FILL_OF_FAMILY, FOLDED_FILL, PLAIN_FILL
 from graphdb.report.draw.runs import is_layer
 from graphdb.report.graph import Node, Tensor
 from graphdb.report.labels import format_shape, shortened
@@ -31,12 +31,18 @@ class Caption(NamedTuple):
     fill: str
 
 
-def of_op(node: Node, unframed: Sequence[Part], *, by_name: bool) -> Caption:
-    """An op that is a module's only one has that module's name, which `by_name` makes the title."""
+def of_op(node: Node, unframed: Sequence[Part], *, by_name: bool, in_match: bool) -> Caption:
+    """An op that is a module's only one has that module's name, which `by_name` makes the title.
+
+    In a match it has its own name, by which the query's rows know it.
+    """
     kind = node.op if node.kind == "Other" and node.op else node.kind
     module = _path(unframed)
-    name = module or (node.name if node.name and not node.name.isdigit() else "")
-    if by_name and (module or (name and node.family == "Boundary")):
+    own = node.name if node.name and not node.name.isdigit() else ""
+    name = module or own
+    if in_match:
+        texts = [kind, own or module]
+    elif by_name and (module or (name and node.family == "Boundary")):
         texts = [name, kind]
     elif by_name:
         texts = [kind, _weight_name(node)]
@@ -108,9 +114,9 @@ def frame_title(unframed: Sequence[Part], *, unrolled: bool = False) -> str:
 
 
 def _path(parts: Sequence[Part]) -> str:
-    if len(parts) == 1 and parts[0].kind == "scope":
-        return _name(parts[0])
     names = [part.group.name if part.kind == "scope" else _name(part) for part in parts]
+    if parts and parts[0].kind == "scope":
+        names[0] = _name(parts[0])
     if len(parts) > 1 and parts[-1].kind == "copies" and names[-1].startswith(f"{names[-2]}/"):
         del names[-2]
     return "/".join(names)
@@ -120,7 +126,9 @@ def _name(part: Part) -> str:
     group = part.group
     match part.kind:
         case "scope" if group.name.isdigit() and group.path:  # a bare index says too little
-            return "/".join(group.path.split("/")[-2:])
+            names = group.path.split("/")
+            start = max((place for place, name in enumerate(names) if not name.isdigit()), default=0)
+            return "/".join(names[start:])
         case "copies" | "copy" | "run":
             return span_of(part)
         case "glue":

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from graphdb.report.draw import captions
 from graphdb.report.draw.copies import twins_in
+from graphdb.report.draw.elements import Arrow, Box, Frame, Look
 from graphdb.report.draw.outlines import Outline, Summary
 from graphdb.report.draw.parts import Item, Part, nodes_of
-from graphdb.report.draw.picture import Arrow, Box, Frame, Look, Picture
+from graphdb.report.draw.picture import Picture
 from graphdb.report.draw.selection import Selection
 from graphdb.report.graph import Node, Tensor, Use
 from graphdb.report.labels import shortened
@@ -109,7 +110,7 @@ class Folding:
         look: Look
         if isinstance(item, Node):
             look, key = "outside" if item in self._selection.outside else "op", None
-            caption = captions.of_op(item, unframed, by_name=by_name)
+            caption = captions.of_op(item, unframed, by_name=by_name, in_match=any(self._selection.matches))
         else:
             look, key = "folded", item.key
             caption = captions.of_part(unframed, by_name=by_name)

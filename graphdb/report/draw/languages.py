@@ -1,12 +1,18 @@
 """A picture in DOT and in Mermaid. A name from a dump only ever stands in a label, escaped."""
 
+from __future__ import annotations
+
 import html
 import re
 from collections import Counter
 from collections.abc import Iterator
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
-from graphdb.report.draw.picture import FAINT_INK, FRAME, FRAME_FILL, HIGHLIGHT, INK, Box, Frame, Picture
+from graphdb.report.draw.elements import FAINT_INK, FRAME, FRAME_FILL, HIGHLIGHT, INK, Box, Frame
+
+if TYPE_CHECKING:
+    from graphdb.report.draw.picture import Picture
 
 _FONT = "Helvetica,Arial,sans-serif"
 _PALE = "60"  # an opacity

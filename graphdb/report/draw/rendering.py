@@ -1,5 +1,7 @@
 """Laying a picture out with Graphviz, as SVG or PNG."""
 
+from __future__ import annotations
+
 import sys
 import time
 from contextlib import suppress
@@ -8,13 +10,17 @@ from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
 from tempfile import TemporaryFile
 from threading import Event
+from typing import TYPE_CHECKING
 
 from graphdb.display import counted, printable
 from graphdb.errors import Error, missing_extra
 from graphdb.report.draw.arrows import is_laborious
 from graphdb.report.draw.languages import as_dot
-from graphdb.report.draw.picture import TIME_LIMIT, Picture
 
+if TYPE_CHECKING:
+    from graphdb.report.draw.picture import Picture
+
+TIME_LIMIT = 30.0  # seconds
 _LAYOUT_SCRIPT = Path(__file__).with_name("layout_process.py")
 _POLL = 0.05  # seconds
 

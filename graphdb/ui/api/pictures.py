@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from graphdb.display import counted
-from graphdb.report.draw.picture import FILL_OF_FAMILY, Box, Frame
+from graphdb.report.draw.elements import FILL_OF_FAMILY, Box, Frame
 from graphdb.ui.api.paging import Count
 from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
 

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, NamedTuple
@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 from graphdb.errors import DumpError
 from graphdb.ingest.files import unpack
 from graphdb.ingest.files.archives import Archive, Member, Tar, Zip, open_beside
-from graphdb.ingest.files.beside import profile_names
 from graphdb.ingest.files.find import without_compression
+from graphdb.ingest.files.profiles import profile_in_archive
 from graphdb.ingest.files.siblings import Siblings
 from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
 from graphdb.ingest.options import DEFAULT_MAX_BYTES, IngestOptions
@@ -155,7 +155,7 @@ class _Reading:
             inner = _Layer(name, file, source, member.size, archive.seeks_cheaply, layer.depth + 1)
             for dumps in self.visit(inner):
                 is_own = dumps.models and dumps.name == name
-                yield dumps._replace(profile=_profile_beside(source)) if is_own else dumps
+                yield dumps._replace(profile=profile_in_archive(source)) if is_own else dumps
 
     def _read_saved_model(self, layer: _Layer, archive: Zip, reader: ZipReader) -> Dumps:
         digest = hashlib.sha256()
@@ -169,11 +169,3 @@ class _Reading:
 
         models = reader.read(archive.by_name.keys(), read_member, layer.source)
         return Dumps(layer.name, list(models), digest=digest.hexdigest())
-
-
-def _profile_beside(source: Source) -> tuple[str, bytes] | None:
-    with suppress(DumpError):  # a damaged member is reported when its own turn comes
-        for name in profile_names(source.name):
-            if content := source.sibling(name):
-                return name, content
-    return None

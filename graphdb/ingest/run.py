@@ -1,19 +1,18 @@
 """An ingest from end to end: find the files, pass over the unchanged ones, convert and commit the others."""
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from graphdb.errors import DumpError, Error
 from graphdb.ingest.bindings import Bindable
 from graphdb.ingest.commit import ledger
 from graphdb.ingest.commit.naming import folders_needed
 from graphdb.ingest.commit.prune import prune
-from graphdb.ingest.files.beside import profile_names
 from graphdb.ingest.files.find import Finder, InputFile, as_text
+from graphdb.ingest.files.profiles import profile_on_disk
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.registry import formats_without_binding, load_formats
 from graphdb.ingest.summary import IngestSummary, Progress, add_to
@@ -77,8 +76,8 @@ class _Run:
     def consider(self, file: InputFile, entries: Sequence[ledger.Entry], refused: set[int]) -> None:
         """Count the file as unchanged, or note that it has to be read."""
         options = ledger.options_for(file, entries, self._options)
-        if options.profile is None and (beside := _profile_beside(file)):
-            options = replace(options, profile=beside, is_profile_found=True)
+        if options.profile is None and (found := profile_on_disk(file)):
+            options = replace(options, profile=found, is_profile_found=True)
         if entries:
             self._known_keys.add(file.key)
         if ledger.is_unchanged(file, entries, options) and refused.isdisjoint(e.model_id for e in entries):
@@ -134,16 +133,6 @@ class _Run:
                 raise
             if self._formats:  # a file that failed may have had the name, so its failure must show too
                 self.summary.failures.append(DumpError(f"among the files that loaded: {error}"))
-
-
-def _profile_beside(file: InputFile) -> Path | None:
-    if file.is_pipe:
-        return None
-    folder = str(file.path).removesuffix(file.path.name)
-    for name in profile_names(file.path.name):
-        if os.path.isfile(folder + name):  # noqa: PTH113 - pathlib's raises for a name that is too long
-            return Path(folder + name)
-    return None
 
 
 def _add_tags(store: Store, names: Sequence[str], tags: Mapping[str, str]) -> None:

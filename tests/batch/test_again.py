@@ -8,10 +8,11 @@ import shutil
 import duckdb
 import pytest
 
+import graphdb
 from graphdb.ingest import convert, registry
 from graphdb.ingest.commit import ledger, merge
 from graphdb.ingest.files import find
-from tests.store.helpers import chain, cut_short, ingest, whole_chains, write
+from tests.store.helpers import chain, chains_in, cut_short, ingest, whole_chains, write
 
 NOT_UNDERSTOOD = chain(3).replace("aten::relu(%v1)", "aten::relu(%never_defined)")
 
@@ -237,3 +238,16 @@ def test_a_format_that_is_numbered_last_shifts_no_name(db, dumps, monkeypatch, c
         monkeypatch.setattr(f"graphdb.ingest.{module}.load_format", load_format)
     db.ingest(write(dumps / "log.txt", "digraph {\n a -> b\n}\n" + chain(3) * chains))
     assert [name for (name,) in db.sql("SELECT name FROM model ORDER BY line")] == names
+
+
+def test_a_newer_reader_that_finds_an_earlier_dump_and_counts_lines_otherwise(database, dumps):
+    dump = write(dumps / "log.txt", chain(9) + chain(3))
+    with graphdb.connect(database) as db:
+        db.ingest(dump)
+        db.remove("log#1")
+    with duckdb.connect(database) as connection:  # as if the older reader had found only the second dump
+        connection.execute("""
+            UPDATE model SET name = 'log', line = line + 1, reader_version = 0 WHERE name = 'log#2';
+            UPDATE graphdb_origin SET position = 0, file_models = 1 WHERE stem = 'log'""")
+    assert ingest(database, dump).replaced == ["log"]
+    assert chains_in(database) == {"first": 2, "log#1": 9, "log": 3}

@@ -1,7 +1,7 @@
 """Telling which stored model each dump of a file stands for, so that it keeps that model's name."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from graphdb.ingest.commit.ledger import Entry
 from graphdb.ingest.convert import ConvertedModel
@@ -31,21 +31,36 @@ def _by_position(models: Sequence[ConvertedModel], entries: Sequence[Entry]) -> 
 
 
 def _by_line(models: Sequence[ConvertedModel], entries: Sequence[Entry]) -> dict[int, Entry]:
-    """Where a dump has moved, or its reader counts its start otherwise, the order within a format decides."""
     if _is_same_sequence(models, entries):
         return _by_position(models, entries)
     paired: dict[int, Entry] = {}
-    for columns in (("format", "line"), ("format",)):
-        taken = {entry.model_id for entry in paired.values()}
-        waiting: dict[tuple[object, ...], deque[Entry]] = defaultdict(deque)
-        for entry in entries:
-            if entry.model_id not in taken:
-                waiting[tuple(getattr(entry, column) for column in columns)].append(entry)
-        for place, model in enumerate(models):
-            if place not in paired and (alike := waiting[tuple(model.row[column] for column in columns)]):
-                paired[place] = alike.popleft()
+    for name in {entry.format for entry in entries}:
+        lines = {
+            place: model.row["line"] or 0 for place, model in enumerate(models) if model.row["format"] == name
+        }
+        paired |= _within_format(lines, [entry for entry in entries if entry.format == name])
     taken = {entry.model_id for entry in paired.values()}
     return _by_position(models, [entry for entry in entries if entry.model_id not in taken]) | paired
+
+
+def _within_format(lines: Mapping[int, int], entries: Sequence[Entry]) -> dict[int, Entry]:
+    """`lines` has the first line of each dump, by its place. A newer reader may count that line otherwise.
+
+    So dumps at a known line are paired first, and the rest in order. Where there are dumps to spare, one is
+    passed over if the next is nearer to the entry's line.
+    """
+    waiting: dict[int, deque[Entry]] = defaultdict(deque)
+    for entry in entries:
+        waiting[entry.line or 0].append(entry)
+    paired = {place: waiting[line].popleft() for place, line in lines.items() if waiting[line]}
+    places = deque(place for place in lines if place not in paired)
+    unpaired = deque(entry for at_line in waiting.values() for entry in at_line)
+    while places and unpaired:
+        place, line = places.popleft(), unpaired[0].line or 0
+        can_spare = len(places) >= len(unpaired)
+        if not (can_spare and abs(lines[places[0]] - line) < abs(lines[place] - line)):
+            paired[place] = unpaired.popleft()
+    return paired
 
 
 def _is_same_sequence(models: Sequence[ConvertedModel], entries: Sequence[Entry]) -> bool:

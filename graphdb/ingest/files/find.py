@@ -58,7 +58,7 @@ class Finder:
         self.failures: list[DumpError] = []
         self._options = options
         self._ignored = ignored
-        self._searched: list[tuple[Path, str]] = []  # folders, each with the pattern sought in it
+        self._searched: dict[Path, list[str]] = {}  # the patterns that were sought in each folder
         self._visited: set[Path] = set()
         self._real_paths: dict[Path, Path] = {}  # of the folders on the way
         self._links: dict[Path, Path] = {}  # the linked folders on the way, by their real paths
@@ -78,11 +78,10 @@ class Finder:
             self._links[real] / path.relative_to(real) for real in path.parents if real in self._links
         )
         return any(
-            way.is_relative_to(folder)
-            and _matches_glob(relative := way.relative_to(folder), pattern)
-            and self._wanted(relative)
+            _matches_glob(relative := way.relative_to(folder), pattern) and self._wanted(relative)
             for way in (path, *through_links)
-            for folder, pattern in self._searched
+            for folder in way.parents
+            for pattern in self._searched.get(folder, ())
         )
 
     def _expand(self, text: str) -> Iterator[InputFile]:
@@ -102,7 +101,7 @@ class Finder:
             yield from self._glob(path)
             return
         if stat.S_ISDIR(mode):
-            self._searched.append((path.resolve(), "**"))
+            self._searched.setdefault(path.resolve(), []).append("**")
             yield from self._walk(path.resolve())
         elif self._wanted(PurePath(path.name)):
             if path.resolve() in self._ignored:
@@ -116,7 +115,7 @@ class Finder:
         matches = sorted(glob.glob(rest, root_dir=folder, recursive=True))  # noqa: PTH207
         if not matches:
             raise DumpError("no file matches this pattern", source=as_text(pattern))
-        self._searched.append((folder, rest))
+        self._searched.setdefault(folder, []).append(rest)
         for match in matches:
             yield from self._walk(folder, PurePath(match))
 

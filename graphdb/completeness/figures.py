@@ -16,23 +16,23 @@ class Figure(NamedTuple):
     suspect: str
     depends_on_inputs: bool = True  # and so on their dynamic sizes, and on every op on the way
     only_if_named: bool = False  # and not as a part of a whole row
-    remedy: str | None = None
+    since_0002: bool = False  # unknown in every model that was stored under schema revision 0001
 
 
 COSTS = Figure("unknown or partial", "model", "uncosted_ops > 0 OR macs IS NULL")
 PEAKS = Figure("unknown or partial", "model", "unsized_tensors > 0 OR peak_bytes IS NULL")
 BYTES = Figure("unknown for some tensors", "tensor", "bytes IS NULL")
 SHAPES = Figure("unknown or dynamic for some tensors", "tensor", "elements IS NULL")
-INPUTS = Figure("unknown", "model", "input_bytes IS NULL")
+INPUTS = Figure("unknown", "model", "input_bytes IS NULL", since_0002=True)
 PARAMETERS = Figure("unknown", "model", "parameters IS NULL", depends_on_inputs=False)
-WEIGHTS = Figure("unknown", "model", "weight_bytes IS NULL", depends_on_inputs=False)
+WEIGHTS = Figure("unknown", "model", "weight_bytes IS NULL", depends_on_inputs=False, since_0002=True)
 TIMES = Figure("partial", "model", "true", only_if_named=True)
 FINGERPRINTS = Figure(
     "unknown",
     "graphdb_origin",
     "analysis_version IS NULL",
     only_if_named=True,
-    remedy="ingest the files again",
+    since_0002=True,
 )
 
 

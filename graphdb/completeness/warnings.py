@@ -20,6 +20,7 @@ _NAMES_SHOWN = 2
 _DYNAMIC = """SELECT 1 FROM tensor JOIN graph USING (model_id, graph_id) JOIN graphdb_origin USING (model_id)
     WHERE {} AND depth = 0 AND role = 'input' AND elements IS NULL
       AND (bindable IS NOT NULL OR (analysis_version IS NULL AND shape IS NOT NULL)) LIMIT 1"""
+_STORED_UNDER_0001 = "SELECT 1 FROM graphdb_origin WHERE {} AND analysis_version IS NULL LIMIT 1"
 _UNKNOWN_OPS = "SELECT 1 FROM node WHERE {} AND kind = 'Other' LIMIT 1"
 
 
@@ -73,8 +74,7 @@ def _probed(lookups: Lookups, reading: Reading, models: frozenset[int], deadline
 
 def _line(lookups: Lookups, figure: Figure, columns: set[str], models: frozenset[int]) -> str:
     subject = " and ".join(sorted(columns)) + (" are" if len(columns) > 1 else " is")
-    remedy = figure.remedy or _remedy(lookups, figure, models)
-    return f"{subject} {figure.state} in {_named(lookups, models)}: {remedy}"
+    return f"{subject} {figure.state} in {_named(lookups, models)}: {_remedy(lookups, figure, models)}"
 
 
 def _time_lines(lookups: Lookups, models: frozenset[int]) -> list[str]:
@@ -103,6 +103,8 @@ def _named(lookups: Lookups, models: frozenset[int]) -> str:
 
 
 def _remedy(lookups: Lookups, figure: Figure, models: frozenset[int]) -> str:
+    if figure.since_0002 and lookups.rows(_STORED_UNDER_0001.format(among(models))):
+        return "ingest the files again"
     remedies = []
     if figure.depends_on_inputs and lookups.rows(_DYNAMIC.format(among(models))):
         remedies.append("give dynamic sizes with --dim or --shape")

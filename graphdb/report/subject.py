@@ -12,6 +12,9 @@ from graphdb.store.result import Result
 from graphdb.store.selection import model_id
 from graphdb.store.store import Store
 
+# Warnings that bear on times alone.
+_ABOUT_PROFILES = ("unmatched-time", "mixed-sizes", "stale-profile", "unused-profile")
+
 
 class Subject(NamedTuple):
     """One model, and a cursor on the commit in which it was found."""
@@ -33,7 +36,9 @@ class Subject(NamedTuple):
     def reading_caveats(self) -> list[str]:
         """A caveat for any report on a dump that was not wholly understood."""
         warnings = self.rows(
-            "SELECT message FROM note WHERE model_id = $model AND severity = 'warning' ORDER BY line, message"
+            f"""SELECT message FROM note
+                WHERE model_id = $model AND severity = 'warning' AND code NOT IN {_ABOUT_PROFILES}
+                ORDER BY line, message"""
         )
         if not warnings:
             return []

@@ -25,7 +25,8 @@ from tests.store.helpers import (
 # The command, made to commit after every file, so that most moments of a run fall within a commit, and to
 # write in place as it would in a large database.
 EAGER_INGEST = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 from graphdb.cli.app import main
 from graphdb.ingest.commit import writer
 from graphdb.ingest.workers import dispatch

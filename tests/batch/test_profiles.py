@@ -84,6 +84,7 @@ def test_fused_kernels_stay_unmatched_with_a_warning(db, net, tmp_path):
     assert warning.cause.startswith("25.0% of the time")
     assert "optimized_model_filepath" in warning.cause
     assert (times(db), list(db.time("net").unmatched)) == ({"y": 10}, [("h", "FusedMatMul", 30, 0.75)])
+    assert not any("of the time" in caveat for caveat in db.memory("net").caveats)
 
 
 @pytest.mark.parametrize(

@@ -271,6 +271,20 @@ def test_a_model_without_fingerprints_is_compared_by_kinds_and_says_so(tmp_path)
         assert db.sql("FROM scope").warnings == []
 
 
+@pytest.mark.parametrize("column", ["weight_bytes", "input_bytes"])
+def test_a_figure_that_an_older_release_did_not_store_needs_only_a_new_ingest(tmp_path, column):
+    path = tmp_path / "old.duckdb"
+    with graphdb.connect(path) as db:
+        db.ingest(EXAMPLES / "unet-torchscript.txt")
+    with duckdb.connect(path) as connection:
+        connection.execute(f"UPDATE model SET {column} = NULL")
+        connection.execute("UPDATE graphdb_origin SET analysis_version = NULL")
+    with graphdb.connect(path) as db:
+        assert db.query(f"MATCH (m:Model) RETURN sum(m.{column})").warnings == [
+            f"{column} is unknown in 1 model (unet-torchscript): ingest the files again"
+        ]
+
+
 def test_a_dashboard_can_tell_a_partial_sum(db):
     ops = "SELECT sum(macs), sum(uncosted_ops), sum(output_bytes), sum(unsized_tensors) FROM v_op"
     assert list(db.sql(f"{ops} GROUP BY model ORDER BY model")) == [

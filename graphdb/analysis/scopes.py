@@ -19,7 +19,7 @@ def fill_scopes(analysis: Analysis) -> None:
     for tensor in stored:
         layers = _layers(tensor) if tensor.role == "weight" or tensor.value.stored_as else []
         modules = (tensor.value.stored_as or "").split(".")[:-1]
-        used_in = layers[0].scope if layers and ops_have_scopes else ()
+        used_in = next((layer.scope for layer in layers if layer.scope), ()) if ops_have_scopes else ()
         tensor.op.scope = _scope_of(modules, used_in) if tensor.value.stored_as else used_in
         if not ops_have_scopes and len(layers) == 1:
             _place(layers[0], tensor)

@@ -52,6 +52,15 @@ def test_an_op_between_layers_gets_the_module_that_it_surely_lies_within(ops, be
     assert placed(*ops)[1:-1] == between
 
 
+def test_a_weight_that_an_exporter_shares_through_copies_stands_in_its_layer_s_scope():
+    graph, scope = Builder(), (ScopeLevel("h.0"), ScopeLevel("fc"))
+    weight = graph.stored((4, 4))
+    weight.stored_as = "h.0.fc.weight"
+    graph.add("Identity", [weight], (4, 4))
+    graph.add("MatMul", [graph.input((2, 4)), weight], (2, 4), scope=scope)
+    assert graph.analyse().tensor_of[weight].op.scope == scope
+
+
 def likeness(*blocks):
     """Each block is a function that adds its ops, given a function that adds one and the block's input."""
     graph = Builder()

@@ -226,6 +226,19 @@ def test_other_texts_are_no_dumps(text):
     assert models(text) == []
 
 
+@pytest.mark.parametrize(
+    "head",
+    [
+        "HloModule jit_f, entry_computation_layout={()->f32[]}",
+        "module @jit_f attributes {mhlo.num_replicas = 1 : i32} {",
+        "func.func public @main(%arg0: tensor<4xf32>) -> tensor<4xf32> {",
+    ],
+)
+def test_a_log_that_only_quotes_a_head_keeps_its_other_dumps(head):
+    found = models(f"{head}\n...\ndigraph {{\n a -> b\n}}\n{head}\n...\n")
+    assert [model.format for model in found] == ["dot"]
+
+
 @pytest.mark.parametrize("prefix", ["", "> ", "I1225 13:14:08.123456   77 dump.cc:42] "])
 def test_a_log_around_a_module_changes_nothing(prefix):
     quoted = "".join(prefix + line for line in COMPILED.splitlines(keepends=True))

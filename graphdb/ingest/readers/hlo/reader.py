@@ -6,18 +6,17 @@ from graphdb.ingest.readers.hlo.buffers import add_buffers
 from graphdb.ingest.readers.hlo.build import build_model
 from graphdb.ingest.readers.hlo.syntax import Parser
 from graphdb.ingest.readers.xla.files import tags_of_file
+from graphdb.ingest.readers.xla.quoting import lead_of
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
 
 # These repeat what the graph shows, at great length.
 _NOT_RAW = ("entry_computation_layout", "input_output_alias", "buffer_donor", "allow_spmd_sharding")
 _QUOTING = ("//", "; CHECK")  # XLA's own tests quote the module that they expect in comments
-_LOOK_BACK = 400
 
 
 def read_module(text: Text, offset: int, source: Source) -> Found | None:
-    lead = text.content[max(offset - _LOOK_BACK, 0) : offset].rpartition("\n")[2]
-    if lead.lstrip().startswith(_QUOTING):
+    if lead_of(text.content, offset).lstrip().startswith(_QUOTING):
         return None
     model = Model("hlo", None, Order.LISTED, Graph(), text.line_at(offset))
     parser = Parser(text, offset, model)

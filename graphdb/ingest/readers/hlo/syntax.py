@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from graphdb.errors import DumpError
 from graphdb.ingest.readers.hlo.shapes import ARRAY, parse_shape
 from graphdb.ingest.readers.scanning import check_depth, excerpt, warn_unread
+from graphdb.ingest.readers.xla.quoting import ends_soon
 from graphdb.ingest.readers.xla.tuples import Shape
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
@@ -99,7 +100,7 @@ class Parser:
             module.name = header[1]
             module.attributes = self._attributes()
         is_whole_header = bool(module.attributes) and _LINE_END.match(self._content, self.position)
-        if not is_whole_header and not self._is_dump():
+        if not self._is_dump() and not (is_whole_header and ends_soon(self._content, self.position)):
             return None
         while not module.entry:
             if not self._computation() and not self._table():

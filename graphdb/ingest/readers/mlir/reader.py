@@ -12,10 +12,10 @@ from graphdb.ingest.readers.mlir.syntax import GAP, NAME, STRING, Operation, Par
 from graphdb.ingest.readers.scanning import excerpt
 from graphdb.ingest.readers.xla.copying import check_copies
 from graphdb.ingest.readers.xla.files import tags_of_file
+from graphdb.ingest.readers.xla.quoting import LOOK_BACK, ends_soon, lead_of
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
 
-_LOOK_BACK = 400
 _MOST_MENTIONS = 10  # of other modules and functions in the head of one, each of which would be read again
 _DIALECT = re.compile(r'(?:"?\b\w{1,20}\.|")\Z')
 _SYMBOL = rf"@(?:{NAME}|{STRING})"
@@ -36,16 +36,17 @@ _NEXT_FUNCTION = re.compile(
     re.MULTILINE,
 )
 _ANOTHER_HEAD = re.compile(r'(?:module|func)"\(\)|func ++(?:\w++ ++)?@|module ++(?:@|attributes |\{)')
+_BODY = re.compile(rf'(?:{GAP}[^\n]*+){{0,3}}?(?:{_FIRST_OP}|{GAP}(?:"?[a-z]\w*+\.\w|return\b|call @))')
 _PASS = re.compile(r"IR Dump (Before|After) ([^\s(]++)(?:[^\n(]*+\(([\w-]++)\))?[^\n]*+\s*+\Z")
 
 
 def read_module(text: Text, offset: int, source: Source) -> Found | None:
     content = text.content
-    lead = content[max(offset - _LOOK_BACK, 0) : offset].rpartition("\n")[2]
+    lead = lead_of(content, offset)
     if dialect := _DIALECT.search(lead):
         offset, lead = offset - len(dialect[0]), lead[: dialect.start()]
     is_quoted = "//" in lead or lead.endswith((".", "`")) or "\\n" in lead
-    if is_quoted or not _HEAD.match(content, offset):
+    if is_quoted or not _HEAD.match(content, offset) or _lacks_body(content, offset):
         return None
     model = Model("mlir", "xla", Order.LISTED, Graph(), text.line_at(offset))
     parser = Parser(text, offset, model)
@@ -65,7 +66,7 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
 
     if locations.undefined:
         lack = f"{excerpt(locations.undefined[0])} is not defined"
-        if later and not content[end : end + _LOOK_BACK].strip().count("\n"):
+        if later and not content[end : end + LOOK_BACK].strip().count("\n"):
             raise DumpError(f"the dump is cut short in its table of locations: {lack}", text.line_at(end))
         model.warn(
             model.line, "undefined-location", f"The location {lack}, so scopes and phases are missing."
@@ -78,8 +79,15 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
         model.warn(left_out[0].line, "unread-function", message)
     model.attrs = {"raw": program.attributes} if program.attributes else {}
     model.tags = {"module": program.name} if program.name else {}
-    model.tags |= tags_of_file(source.name) | _tags_of_pass(content[max(start - _LOOK_BACK, 0) : start])
+    model.tags |= tags_of_file(source.name) | _tags_of_pass(content[max(start - LOOK_BACK, 0) : start])
     return Found(model, end)
+
+
+def _lacks_body(content: str, offset: int) -> bool:
+    """Whether a line opens a region, and the next few lines are no MLIR."""
+    end = content.find("\n", offset)
+    opens_region = end > 0 and content[offset:end].rstrip().endswith("{")
+    return opens_region and not _BODY.match(content, end) and not ends_soon(content, end)
 
 
 def _top_level(parser: Parser, text: Text) -> list[Operation]:

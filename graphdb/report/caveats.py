@@ -10,6 +10,9 @@ _KINDS_NAMED = 4
 _LOOPS_AND_BRANCHES = "SELECT 1 FROM node WHERE model_id = $model AND kind IN ('If', 'Loop', 'Scan')"
 _SIZED_ACTIVATIONS = """SELECT 1 FROM tensor JOIN graph USING (model_id, graph_id)
     WHERE model_id = $model AND depth = 0 AND role = 'activation' AND alias_of IS NULL AND bytes > 0"""
+_READ_BY_AN_OLDER_RELEASE = (
+    "SELECT 1 FROM graphdb_origin WHERE model_id = $model AND analysis_version IS NULL"
+)
 
 _DOUBT = "Are the sizes right?"
 _DUMPS_WITH_SIZES = (
@@ -103,12 +106,17 @@ def about_footprint(subject: Subject) -> list[str]:
     """Why a figure of `fit` is unknown."""
     model, caveats = subject.model, []
     is_peak_known = model["peak_bytes"] is not None and not model["unsized_tensors"]
-    if "resident_bytes" in model["attrs"]:
+    is_outdated = bool(subject.rows(_READ_BY_AN_OLDER_RELEASE))
+    if is_outdated:
+        caveats.append(
+            "An older release read this model, and stored no weight_bytes or input_bytes. Ingest it again."
+        )
+    elif "resident_bytes" in model["attrs"]:
         caveats.append("The dump does not tell weights from inputs. total_bytes has both.")
     elif model["weight_bytes"] is None:
         causes = about_parameters(subject) or ["The size of a stored tensor is not known."]
         caveats.append(" ".join(["weight_bytes is unknown.", *causes]))
-    if model["input_bytes"] is None and "resident_bytes" not in model["attrs"]:
+    if model["input_bytes"] is None and "resident_bytes" not in model["attrs"] and not is_outdated:
         names = [name or "an input" for name, *_, size in inputs_of(subject) if size is None] or ["an input"]
         others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
         options = options_to_add(subject)

@@ -1,5 +1,6 @@
 import json
 
+import duckdb
 import pytest
 
 import graphdb
@@ -146,3 +147,16 @@ def test_a_size_can_follow_from_others(empty, net):
     assert [row["macs"] for row in json.loads(printed)] == [32 * 2, 32 * 6]
     with pytest.raises(graphdb.Error, match=r"other sizes that are given \(batch\), not 'past\+1'"):
         empty.fit(net, dims={"batch": 1, "sequence": "past+1"})
+
+
+def test_a_model_of_an_older_release_asks_to_be_read_again(tmp_path):
+    path = tmp_path / "graphs.duckdb"
+    with graphdb.connect(path) as db:
+        db.ingest(save(tmp_path / "net.onnx", PROJECTION), dims={"batch": 1, "sequence": 1})
+    with duckdb.connect(path) as connection:
+        connection.execute("UPDATE graphdb_origin SET analysis_version = NULL")
+        connection.execute("UPDATE model SET weight_bytes = NULL, input_bytes = NULL")
+    with graphdb.connect(path) as db:
+        result = db.fit("net", budget="1GB")
+    [warning] = result.warnings
+    assert (warning.startswith("An older release"), records(result)[0]["fits"]) == (True, None)

@@ -255,7 +255,7 @@ class Database:
         self,
         model: StrPath,
         *,
-        dims: Mapping[str, int | Iterable[int]] | None = None,
+        dims: Mapping[str, int | str | Iterable[int]] | None = None,
         shapes: Shapes = None,
         budget: int | str | None = None,
         largest: str | None = None,

@@ -55,7 +55,7 @@ def _renumbered_devices(
 
     A known name with other bytes shows nothing: a job may have written it into the bare mount point.
     """
-    renumbered = set()
+    renumbered: set[tuple[str | None, str | None]] = set()
     for file in files:
         if entries := stored.get(file.key):
             old, new = entries[0].device, file.device

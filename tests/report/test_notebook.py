@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from graphdb.display import format_bytes
 from tests.paths import EXAMPLES
 from tests.report.dumps import HOSTILE, chain, save_onnx
 
@@ -96,3 +97,8 @@ def test_a_picture_needs_no_file_and_says_what_it_leaves_out(examples):
     texts = [element.text for element in ElementTree.fromstring(picture._repr_svg_()).iter()]
     assert picture.omissions == ["Folded 4 modules at depth 1."]
     assert picture.omissions[0] in texts
+
+
+def test_memory_shows_the_figures_of_the_dumps_own_planner(examples):
+    memory = examples.memory("resnet-training-somas")
+    assert format_bytes(memory.arena_bytes) in Page(memory).text.partition("at_peak")[0]

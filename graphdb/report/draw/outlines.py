@@ -30,6 +30,7 @@ _LEAST_SIDE_WORK = 4  # ops
 _ROWS, _BOXES = 20, 60  # of a slide
 _MAIN_SHARE, _MORE_ROOM = 0.25, 1.6  # copies that hold such a share of the ops are worth a larger picture
 _LATER_PHASES = ("backward", "optimizer")  # which open only if the forward pass leaves room
+_LEAST_BOXES = 10  # with fewer, the part that has most of the ops opens whatever its size
 _FEW_OPS = 4
 _DEEPEST = 40  # levels that open without being asked
 
@@ -105,7 +106,8 @@ class Summary(Outline):
             room = _MORE_ROOM if is_most or (is_main and any(map(self._leads_to_copies, series))) else 1
             rows, boxes = self._size(self.whole, opened.union(series))
             is_free = all(part.kind == "phase" or len(self.children(part)) == 1 for part in series)
-            if is_free or (rows <= room * _ROWS and boxes <= room * _BOXES):
+            is_too_coarse = is_most and self._size(self.whole, opened)[1] < _LEAST_BOXES
+            if is_free or is_too_coarse or (rows <= room * _ROWS and boxes <= room * _BOXES):
                 opened.update(series)
                 for part in series:
                     offer(part, times * len(part.children) if part.kind == "copies" else times, level + 1)

@@ -260,3 +260,9 @@ def test_the_questions_of_an_engine(load):
         ("widen", "int8", "float16", "linear", "hwc", 64),
         ("narrow", "float32", "int8", "linear", "linear", 32),
     ]
+
+
+def test_memory_hogs_ranks_tensors_whose_bytes_times_steps_pass_64_bits(load):
+    shape = f"float[{2**30}, {2**30}]"
+    graph = f"net ({shape} x) => ({shape} y) {{ a = Relu(x) b = Relu(a) c = Relu(b) y = Add(a, c) }}"
+    assert columns(load(graph, RUNTIME_DOMAINS)("memory-hogs", {"top": 1}), "bytes lifetime") == [(2**62, 3)]

@@ -1,4 +1,11 @@
-"""Single relationships and lists of them, treated alike."""
+"""Single relationships and lists of them, treated alike, so that a match uses none twice.
+
+    MATCH (a)-[r]->(b)<-[s]-(c) RETURN c.name
+
+becomes
+
+    SELECT c_1.name ... FROM flow AS flow_1 JOIN flow AS flow_2 ... WHERE flow_1.flow_id <> flow_2.flow_id
+"""
 
 from collections.abc import Sequence
 

@@ -36,7 +36,7 @@ def test_a_wheel_built_from_the_sdist_does_the_main_job(tmp_path):
 def test_the_public_surface_changes_only_on_purpose():
     """What is listed in public_surface.txt has been promised: add lines to it, and never change one.
 
-    A later line for the same function or command lists what it has gained.
+    A later line for the same function or command lists what it has gained: an argument, or a default.
     """
     lines = (ROOT / "tests" / "public_surface.txt").read_text().splitlines()
     assert promises(public_surface()) == promises(lines)
@@ -56,8 +56,14 @@ def promises(lines):
             by_position, by_name = (
                 re.findall(r"[^, ][^,]*", part) for part in parameters.partition("*")[::2]
             )
-        found[name][0].extend(by_position)
-        found[name][1].update(by_name)
+        positions, names = found[name]
+        for parameter in by_position:
+            required = parameter.partition("=")[0]
+            if required != parameter and required in positions:
+                positions[positions.index(required)] = parameter
+            else:
+                positions.append(parameter)
+        names.update(by_name)
     return dict(found)
 
 

@@ -73,7 +73,7 @@ class Cluster:
         try:
             with file.open() as stream:
                 sent = file._replace(content=stream.read())
-            profile = options.profile and options.profile.read_bytes()
+            profile = options.profile.read_bytes() if options.profile else None
         except OSError as error:
             return partial(failed, file, error.strerror or str(error))
         # Scattered bytes would be lost with their worker. Inside the task, the scheduler can send them again.

@@ -106,6 +106,8 @@ class Explorer:
             is_late = time.monotonic() > deadline
             if is_late or self._server.should_exit or await request.is_disconnected():
                 stop.set()  # at every turn, since DuckDB forgets an interrupt between two statements
+        if self._server.should_exit:
+            return _failure("The explorer has stopped.")
         if stop.is_set():
             return _failure(
                 f"This was stopped at the time limit of {self._timeout:g} s. "

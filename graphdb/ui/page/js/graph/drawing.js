@@ -28,6 +28,7 @@ export class Drawing {
       const { key, node } = box;
       const group = this.#group(`box${box.number}`, describe(box) + (key ? "\nClick to open" : ""));
       group.classList.toggle("lit", box.is_lit);
+      if (box.change) group.classList.add(box.change);
       group.classList.toggle("folded", key !== null);
       group.addEventListener("click", () => (key ? actions.open(key) : actions.choose(node)));
       this.boxes.set(box, group);

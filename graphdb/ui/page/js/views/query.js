@@ -101,18 +101,20 @@ export function queryView() {
 
   /** @param {Route} route */
   async function show(route) {
-    const queries = await library.get().catch(() => []); // the answer then reports the same cause
+    const queries = library.get().catch(() => []); // the answer then reports the same cause
     const question = questionOf(route);
-    saved = queries.find(({ name }) => name === question.saved);
+    saved = question.saved ? (await queries).find(({ name }) => name === question.saved) : undefined;
     const key = JSON.stringify(question);
     if (key !== shown) {
       shown = key;
       edit(saved?.text ?? (question.text || drafts[question.language]), question.language, question.params);
       picker.set(question.models);
-      fill(
-        sidebar,
-        h("h3", {}, "Saved queries"),
-        queries.map((query) => entry(route, query)),
+      queries.then((all) =>
+        fill(
+          sidebar,
+          h("h3", {}, "Saved queries"),
+          all.map((each) => entry(route, each)),
+        ),
       );
     }
     sizes.show(question.models && !/[*?]/.test(question.models) ? [question.models] : [], question.sizes);

@@ -1,0 +1,132 @@
+"""The explorer's figures and matches, held against those of the Python API."""
+
+import pytest
+
+from graphdb.query.saved import find_query, library_names
+from tests import commands
+from tests.ui.running import Refused
+
+
+def lit(explorer, row=0, **question):
+    """For each model of a row, the names of the nodes that are lit, and how many tensors."""
+    return {
+        place["model"]: (
+            [explorer.call("node", model=place["model"], node=node)["name"] for node in place["nodes"]],
+            len(place["tensors"]),
+        )
+        for place in explorer.call("matches", question=question, row=row)["places"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes", "tensors"),
+    [
+        ("MATCH (n {name: 'cat_3'}) RETURN n", ["cat_3"], 0),
+        ("MATCH (n {name: 'cat_3'}) RETURN *", ["cat_3"], 0),
+        ("MATCH (c:Conv)-->(t:Tensor) WHERE t.lifetime > 40 RETURN t.lifetime", ["conv2d_1"], 1),
+        ("MATCH (:Concat {name: 'cat_3'})-->(c:Conv) RETURN c.kind", ["cat_3", "conv2d_16"], 0),
+        ("MATCH p = ({name: 'cat_3'})-[:FEEDS]->() RETURN p", ["cat_3", "conv2d_16"], 1),
+        ("MATCH (n:Op) RETURN n.name AS n ORDER BY n DESC SKIP 1 LIMIT 1", ["relu__8"], 0),
+        ("MATCH (n:Op) RETURN n.kind, count(*) ORDER BY n.kind", ["cat", "cat_1", "cat_2", "cat_3"], 0),
+        ("MATCH (n:Op) RETURN DISTINCT n.kind ORDER BY n.kind", ["cat", "cat_1", "cat_2", "cat_3"], 0),
+        ("MATCH (n:Concat)-->(t:Tensor) RETURN t.shape, n.phase, 0.5 ORDER BY t.bytes DESC", ["cat_3"], 1),
+        ("MATCH (n:Concat) WITH n.name AS name RETURN name ORDER BY name", ["cat"], 0),
+        ("MATCH (n:Loop) RETURN n.name AS a UNION MATCH (m {name: 'cat'}) RETURN m.name AS a", ["cat"], 0),
+        ("MATCH (s:Scope {path: 'head'}) RETURN s.name", ["conv2d_18"], 0),
+        ("MATCH (m:Model) RETURN m.steps", [], 0),
+    ],
+)
+def test_a_row_leads_to_the_match_that_gave_it(explorer, text, nodes, tensors):
+    assert lit(explorer, text=text, models="unet-export") == {"unet-export": (nodes, tensors)}
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes", "tensors"),
+    [
+        ("SELECT node_id FROM v_op WHERE model = 'unet-export' AND name = 'cat'", ["cat"], 0),
+        ("SELECT model, name FROM v_op WHERE model = 'unet-export' AND name = 'cat'", ["cat"], 0),
+        ("FROM v_tensor WHERE model = 'unet-export' AND name = 'cat'", [], 1),
+        ("SELECT 'unet-export'", [], 0),
+    ],
+)
+def test_a_row_of_sql_leads_to_what_it_names(explorer, text, nodes, tensors):
+    assert lit(explorer, text=text, language="sql") == {"unet-export": (nodes, tensors)}
+
+
+def test_a_row_can_be_about_several_models_or_none(explorer):
+    assert list(lit(explorer, text="MATCH (n:Output) RETURN count(*)", models="unet-o*")) == [
+        *("unet-onnx", "unet-openvino", "unet-openvino-int8")
+    ]
+    with pytest.raises(Refused, match="names no node"):
+        lit(explorer, text="RETURN 1")
+    with pytest.raises(Refused, match="has changed since this answer"):
+        explorer.call("matches", question={"text": "RETURN 1"}, row=0, version="an earlier one")
+
+
+def test_the_first_row_of_each_saved_query_leads_to_its_model(explorer):
+    opened = 0
+    for saved in map(find_query, library_names()):
+        question = {"saved": saved.name, "models": "unet-openvino-int8"}
+        if (
+            saved.meanings.keys() == saved.defaults.keys()
+            and explorer.call("answer", question=question)["rows"]
+        ):
+            [place] = explorer.call("matches", question=question, row=0)["places"]
+            assert place["model"] == "unet-openvino-int8", saved.name
+            opened += 1
+    assert opened >= 8
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "place"),
+    [
+        ("query", "MATCH (n)\nRETURN n.nmae", (2, 10)),
+        ("sql", "SELECT name\nFROM node WHERE nmae = 1", (2, 17)),
+        ("sql", f"SELECT {'1 + ' * 100}nmae{' + 1' * 100} FROM node", (1, 408)),
+    ],
+)
+def test_an_error_has_its_place(explorer, language, text, place):
+    with pytest.raises(Refused, match="nmae") as refusal:
+        explorer.call("answer", question={"language": language, "text": text})
+    assert refusal.value.place == place
+
+
+def test_the_csv_is_that_of_the_command_line(explorer, examples_file):
+    text = "MATCH (t:Tensor {model: 'unet-onnx'}) RETURN '=' + t.name, t.shape, t.bytes, null ORDER BY t.tensor_id"
+    printed = commands.graphdb("query", text, "--db", examples_file, "--output", "csv").stdout
+    assert explorer.call("csv", question={"text": text}) == printed
+
+
+@pytest.mark.parametrize(
+    ("model", "sizes"), [("unet-export", {}), ("transformer-dynamic", {"batch": 8, "sequence": 512})]
+)
+def test_the_costs_of_the_boxes_add_up_to_the_models(explorer, examples, model, sizes):
+    boxes = explorer.call("picture", model=model, sizes=sizes)["boxes"]
+    assert sum(box["figures"]["macs"][0] for box in boxes) == examples.show(model, dims=sizes).macs
+
+
+def test_the_times_of_the_boxes_add_up_and_unknown_is_not_zero(explorer):
+    boxes = explorer.call("picture", model="timed")["boxes"]
+    assert sum(box["figures"]["time_us"][0] for box in boxes) == sum(range(1, 50))
+    boxes = explorer.call("picture", model="transformer-dynamic")["boxes"]
+    assert {tuple(box["figures"]["macs"]) for box in boxes} == {(0, False), (None, True)}
+
+
+def test_the_list_says_which_totals_are_partial(explorer):
+    whole = explorer.call("models", search="unet-o")["totals"]
+    assert (whole["macs"], whole["partial_macs"]) == (3 * 24_412_160, False)
+    assert explorer.call("models", format="onnx")["totals"]["partial_macs"]
+
+
+def test_the_live_tensors_are_those_of_the_memory_report(explorer, examples):
+    report = examples.memory("resnet-training-somas")
+    live = explorer.call("live", model="resnet-training-somas", step=report.peak_step)
+    assert [(row["name"], row["bytes"]) for row in live["rows"]] == [row[:2] for row in report.at_peak]
+
+
+def test_only_what_can_be_bound_gets_a_field(explorer):
+    def fields(model):
+        return [field["name"] for field in explorer.call("overview", model=model)["bindable"]]
+
+    assert fields("transformer-dynamic") == ["batch", "sequence"]
+    assert fields("resnet-training-somas") == fields("unet-onnx") == []

@@ -92,7 +92,7 @@ def test_an_error_has_its_place(explorer, language, text, place):
 
 
 def test_the_csv_is_that_of_the_command_line(explorer, examples_file):
-    text = "MATCH (t:Tensor {model: 'unet-onnx'}) RETURN '=' + t.name, t.shape, t.bytes, null ORDER BY t.tensor_id"
+    text = "MATCH (t:Tensor) RETURN '=' + t.name, t.shape, t.bytes, null ORDER BY t.tensor_id LIMIT 300"
     printed = commands.graphdb("query", text, "--db", examples_file, "--output", "csv").stdout
     assert explorer.call("csv", question={"text": text}) == printed
 

@@ -36,9 +36,9 @@ def run(page, text):
 
 
 def test_find_a_model_in_the_list_and_open_it(page):
-    page.goto("#/models?search=s")
-    page.get_by_role("link", name="Peak memory").click()
-    expect(rows(page).first).to_contain_text("resnet-training-somas")
+    page.goto("#/models?search=unet")
+    page.get_by_role("link", name="Steps").click()
+    expect(rows(page).first).to_contain_text("unet-openvino-int8")
     page.get_by_label("Filter by name").clear()
     page.get_by_label("Tag", exact=True).select_option("run=7")
     expect(rows(page)).to_have_text([re.compile("timed.*1.23 ms.*run=7")])

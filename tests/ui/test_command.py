@@ -27,9 +27,9 @@ def test_it_holds_no_lock_while_idle_and_writes_nothing(examples_file, tmp_path)
         with pytest.raises(Refused):
             explorer.sql("SELECT nothing FROM node")
         assert (path.read_bytes() == content, beside(path)) == (True, [])
-        with duckdb.connect(path):  # for writing, which any reader's lock would refuse
-            with pytest.raises(Refused, match="is open for writing"):
-                explorer.call("models")
+        # Opening it for writing would be refused by any reader's lock.
+        with duckdb.connect(path), pytest.raises(Refused, match="is open for writing"):
+            explorer.call("models")
         assert explorer.call("models")["rows"]
 
 

@@ -20,7 +20,7 @@ export const FIGURES = {
 
 const CHANGES = { added: "#8fdca4", removed: "#f7a39b", changed: "#ffd166" };
 const PLAIN = "#f1f2f5";
-const UNKNOWN = "#c9ccd4";
+const UNKNOWN = "#bccbe8";
 const COLD = [255, 247, 222];
 const HOT = [247, 112, 66];
 

@@ -60,7 +60,9 @@ def laid_out(
     producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
     boxed = {id_ - model.first_node for frame in frames for box in frame.boxes for id_ in box.node_ids}
     if not nodes and (undrawn := changes.keys() - boxed):
-        drawn.omissions.append(f"Not drawn: {counted(len(undrawn), 'change')} to weights, constants or plumbing.")
+        drawn.omissions.append(
+            f"Not drawn: {counted(len(undrawn), 'change')} to weights, constants or plumbing."
+        )
     return {
         "svg": drawn.svg(_NO_LIMIT, model.db.stop),
         "boxes": sorted(boxes, key=lambda box: box["number"]),

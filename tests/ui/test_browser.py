@@ -36,7 +36,7 @@ def run(page, text):
 
 
 def test_find_a_model_in_the_list_and_open_it(page):
-    page.goto("#/models?search=unet")
+    page.goto("#/models?search=unet-o")
     page.get_by_role("link", name="Steps").click()
     expect(rows(page).first).to_contain_text("unet-openvino-int8")
     page.get_by_label("Filter by name").clear()
@@ -88,7 +88,13 @@ def test_search_for_a_node_and_walk_to_its_neighbours(page):
     page.keyboard.type("conv2d_1")
     expect(shown(page, "[aria-selected]")).to_contain_text("conv2d_1Conv")
     page.keyboard.press("Enter")
-    for fact in ("MACs1,179,648", "kernel[3, 3]", "float32[2, 4, 64, 64]128.0 KiB", "41 steps", "conv.py:"):
+    for fact in (
+        "MACs1,179,648",
+        "kernel[3, 3]",
+        "float32[2, 4, 64, 64]128.0 KiB",
+        "41 steps",
+        "export.txt:11",
+    ):
         expect(panel).to_contain_text(fact)
     expect(shown(page, ".node.chosen")).to_be_in_viewport()
     panel.get_by_role("link", name="Concat cat_3").click()
@@ -110,7 +116,7 @@ def test_pan_zoom_and_walk_the_graph_by_keyboard(page):
     page.keyboard.press("+")
     assert picture.bounding_box()["width"] > 1.2 * before["width"]
     shown(page, ".viewport .node", "norm1").click()
-    expect(shown(page, ".panel h2")).to_have_text("LayerNorm")
+    expect(shown(page, ".panel")).to_contain_text(re.compile(r"^LayerNorm.*Source\S+\.py:\d+"))
     page.keyboard.press("ArrowDown")
     expect(chosen).to_contain_text("qkv")
     page.keyboard.press("Enter")

@@ -8,7 +8,9 @@ NPM := $(shell command -v npm)
 demo: .venv/has-graphdb
 	$(BIN)/graphdb query "MATCH (c:Conv)-[:PRODUCES]->(t:Tensor) WHERE t.lifetime > 20 RETURN c.model, c.name, t.lifetime" examples/
 
+# The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the package.
 test: lint old-drivers
+	$(BIN)/python -m compileall -q graphdb
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/has-dev $(if $(NPM),node_modules/has-tools)

@@ -1,4 +1,4 @@
-"""The database as one request sees it. Only this module of the explorer reaches behind the public API."""
+"""The database as one request sees it. Only this module of the explorer touches the store."""
 
 from __future__ import annotations
 

@@ -57,7 +57,11 @@ def test_the_rows_are_those_of_duckdb(awkward, exported, name):
 
 @pytest.mark.parametrize("name", RELATIONS)
 def test_the_columns_and_comments_are_the_declared_ones(exported, name):
-    spelled = {"VARCHAR": "character varying", "TIMESTAMP": "timestamp without time zone"}
+    spelled = {
+        "VARCHAR": "character varying",
+        "TIMESTAMP": "timestamp without time zone",
+        "DOUBLE": "double precision",
+    }
     found = exported.sql(f"""
         SELECT attname, replace(format_type(atttypid, NULL), 'text', 'character varying'),
                col_description(attrelid, attnum)

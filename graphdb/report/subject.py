@@ -12,8 +12,9 @@ from graphdb.store.result import Result
 from graphdb.store.selection import model_id
 from graphdb.store.store import Store
 
-# Warnings that bear on times alone.
-_ABOUT_PROFILES = ("unmatched-time", "mixed-sizes", "stale-profile", "unused-profile")
+# The codes of warnings that bear on times alone.
+ABOUT_A_STORED_PROFILE = ("unmatched-time", "mixed-sizes", "stale-profile")
+_ABOUT_PROFILES = (*ABOUT_A_STORED_PROFILE, "unused-profile")
 
 
 class Subject(NamedTuple):

@@ -8,7 +8,7 @@ from graphdb.display import format_time
 from graphdb.errors import Error, did_you_mean, missing_extra
 from graphdb.report.files import picture_format, write_whole
 from graphdb.report.inputs import options_to_add
-from graphdb.report.subject import Subject
+from graphdb.report.subject import ABOUT_A_STORED_PROFILE, Subject
 from graphdb.store.notebook import report_html
 from graphdb.store.result import Result
 
@@ -156,7 +156,7 @@ def _caveats(subject: Subject, profile: str, profile_id: int) -> list[str]:
     notes = {
         code: f"{message[0].upper()}{message[1:]}."
         for code, message in subject.rows(_NOTES)
-        if code in ("unmatched-time", "mixed-sizes", "stale-profile") and f" {profile} " in message
+        if code in ABOUT_A_STORED_PROFILE and f" {profile} " in message
     }
     caveats = list(notes.values())
     if "mixed-sizes" not in notes and (options := options_to_add(subject)):

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from graphdb.errors import Error, did_you_mean_path
+from graphdb.errors import Error
 from graphdb.report.graph import Node, Use
+from graphdb.report.scope_paths import find_path
 from graphdb.report.subject import Subject
 
 _WITHIN = """
@@ -19,7 +20,9 @@ _TOTALS = ("steps", "parameters", "macs", "uncosted_ops")
 
 def cut_out(subject: Subject, nodes: Sequence[Node], path: str) -> tuple[Subject, list[Node]]:
     """A subject with the module's totals, and its nodes with an input for each tensor that enters."""
-    scope_id, path = _find_scope(subject, path)
+    ids = dict(subject.rows("SELECT path, scope_id FROM scope WHERE model_id = $model ORDER BY scope_id"))
+    path = find_path(subject.model["name"], path, ids)
+    scope_id = ids[path]
     scope_ids = {scope_id for (scope_id,) in subject.rows(_WITHIN, scope=scope_id)}
     inside: dict[Node, None] = {}
     for node in nodes:  # an owner stands before its bodies
@@ -39,17 +42,6 @@ def cut_out(subject: Subject, nodes: Sequence[Node], path: str) -> tuple[Subject
     model = subject.model | dict(zip(_TOTALS, totals, strict=True))
     model |= {"title": f"{model['name']} {path}", "peak_bytes": None}
     return subject._replace(model=model), [*inputs.values(), *inside]
-
-
-def _find_scope(subject: Subject, path: str) -> tuple[int, str]:
-    """PyTorch's users know layers/0/mlp as layers.0.mlp, so either will do."""
-    ids = dict(subject.rows("SELECT path, scope_id FROM scope WHERE model_id = $model ORDER BY scope_id"))
-    dotted = {known.replace("/", "."): known for known in ids}
-    found = path if path in ids else dotted.get(path.strip("/").replace("/", "."))
-    if found is None:
-        advice = did_you_mean_path(path, ids) or " `graphdb show` lists its modules."
-        raise Error(f"{subject.model['name']} has no scope '{path}'.{advice}")
-    return ids[found], found
 
 
 def _from_outside(use: Use, inputs: dict[int, Node]) -> Use:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from graphdb.display import counted
-from graphdb.errors import Error, did_you_mean_path
+from graphdb.errors import Error
 from graphdb.query.run import Elements
 from graphdb.report.draw.parts import Group, Place
 from graphdb.report.graph import Node
+from graphdb.report.scope_paths import find_path
 
 _MOST_NEIGHBOURS = 8
 
@@ -84,9 +85,4 @@ def _find_scope(model: str, places: dict[Node, Place], path: str) -> Group:
     scopes = {group.path: group for place in places.values() for group in place if group.path is not None}
     if not scopes:
         raise Error(f"{model} has no scopes. Choose a part of it with a match.")
-    # PyTorch users know layers/0/mlp as layers.0.mlp.
-    dotted = {known.replace("/", "."): group for known, group in scopes.items()}
-    if scope := scopes.get(path) or dotted.get(path.strip("/").replace("/", ".")):
-        return scope
-    advice = did_you_mean_path(path, scopes) or " `graphdb show` lists its modules."
-    raise Error(f"{model} has no scope '{path}'.{advice}")
+    return scopes[find_path(model, path, scopes)]

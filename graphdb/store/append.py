@@ -7,23 +7,14 @@ from typing import Any, NamedTuple
 import duckdb
 import pyarrow as pa
 
-from graphdb.schema.tables import NEXT_ID, STORED_TABLES, TABLES, SqlType
+from graphdb.schema.tables import NEXT_ID, STORED_TABLES, TABLES
+from graphdb.store.arrays import arrow_type, as_array
 
-_ARROW_TYPES: dict[SqlType, pa.DataType] = {
-    "BIGINT": pa.int64(),
-    "INTEGER": pa.int32(),
-    "DOUBLE": pa.float64(),
-    "BOOLEAN": pa.bool_(),
-    "VARCHAR": pa.string(),
-    "JSON": pa.string(),
-    "TIMESTAMP": pa.timestamp("us"),
-    "BIGINT[]": pa.list_(pa.int64()),
-    "BLOB": pa.binary(),
-}
 _SCHEMAS = {
-    table.name: pa.schema([(column.name, _ARROW_TYPES[column.type]) for column in table.columns])
+    table.name: pa.schema([(column.name, arrow_type(column.type)) for column in table.columns])
     for table in STORED_TABLES.values()
 }
+_RUNS = pa.run_end_encoded(pa.int64(), pa.int64())
 
 
 class PackedRows(NamedTuple):
@@ -45,8 +36,8 @@ def pack(table: str, columns: Mapping[str, Sequence[Any]]) -> PackedRows:
         raise KeyError(f"The table {table} has no column {min(unknown)}.")
     length = max(map(len, columns.values()), default=0)
     arrays = [
-        pa.array(columns[field.name], field.type) if field.name in columns else pa.nulls(length, field.type)
-        for field in schema
+        as_array(columns[c.name], c.type) if c.name in columns else pa.nulls(length, arrow_type(c.type))
+        for c in STORED_TABLES[table].columns
     ]
     return PackedRows(length, pa.record_batch(arrays, schema=schema).serialize().to_pybytes())
 
@@ -79,10 +70,11 @@ def _insert(
     columns, schema = STORED_TABLES[table].columns, _SCHEMAS[table]
     batches = [pa.ipc.read_record_batch(rows.message, schema) for rows, _ in parts]
     new_rows = pa.Table.from_batches(batches).combine_chunks()  # many small chunks slow DuckDB down
-    ends = pa.array(accumulate(rows.length for rows, _ in parts), pa.int64())
+    ends = as_array(list(accumulate(rows.length for rows, _ in parts)), "BIGINT")
     for owner in {column.ids_of for column in columns if column.ids_of}:
-        firsts = pa.array((first_ids[owner] for _, first_ids in parts), pa.int64())
-        new_rows = new_rows.append_column(f"first_{owner}", pa.RunEndEncodedArray.from_arrays(ends, firsts))
+        firsts = as_array([first_ids[owner] for _, first_ids in parts], "BIGINT")
+        runs = pa.RunEndEncodedArray.from_buffers(_RUNS, len(new_rows), [None], children=[ends, firsts])
+        new_rows = new_rows.append_column(f"first_{owner}", runs)
     values = (f"{c.name} + first_{c.ids_of} AS {c.name}" if c.ids_of else c.name for c in columns)
     connection.register("new_rows", new_rows)
     connection.execute(f"INSERT INTO {table} BY NAME SELECT {', '.join(values)} FROM new_rows")

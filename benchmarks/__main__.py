@@ -27,10 +27,7 @@ BENCHMARKS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
-    examples = Path(__file__).parents[1] / "examples"
-    parser.add_argument(
-        "--dumps", type=Path, default=examples, help="the dumps to copy (default: the examples)"
-    )
+    parser.add_argument("--dumps", type=Path, help="a folder of dumps for the batch (default: made up)")
     parser.add_argument(
         "--large", type=Path, help="large dumps, one with nncf in its name (default: made up)"
     )

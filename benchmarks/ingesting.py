@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.inputs import large_dumps
+from benchmarks.inputs.folders import large_dumps
 from benchmarks.measuring import (
     Figure,
     at_most,
@@ -20,10 +20,10 @@ from benchmarks.measuring import (
     seconds,
     timed,
 )
-from benchmarks.workspace import Workspace
+from benchmarks.workspace import MANY_NODES, Workspace, files_in
 from graphdb.schema.tables import TABLES
 
-BATCH_FILES = 2000
+BATCH_NODES = MANY_NODES // 10
 MOST_MEMORY = 1.5e9
 
 _GRAPHVIZ = """
@@ -45,11 +45,11 @@ def large_files(space: Workspace) -> Iterator[Figure]:
         graphdb("ingest", path, "--db", databases[path])
 
     parse = partial(python, "-c", _GRAPHVIZ, nncf)
-    graphviz, *ours = race([parse, *(partial(ingest, path) for path in dumps)], rounds=5)
+    graphviz, *ours = race([parse, *(partial(ingest, path) for path in dumps)], rounds=3)
     require_same("nodes and edges", [int(count) for count in parse().split()], _newest(databases[nncf]))
     for path, time in zip(dumps, ours, strict=True):
         what = f"ingest {path.name} ({_newest(databases[path])[0]:,} nodes)"
-        yield at_most(2, what, time, "Graphviz on the NNCF one", graphviz, seconds)
+        yield at_most(1.3, what, time, "Graphviz on the NNCF one", graphviz, seconds)
 
 
 def _newest(database: Path) -> list[int]:
@@ -59,7 +59,7 @@ def _newest(database: Path) -> list[int]:
 
 
 def batch(space: Workspace) -> Iterator[Figure]:
-    dumps = space.zoo(BATCH_FILES)
+    dumps = space.dumps or space.zoo(BATCH_NODES)
     alone, together = space.folder / "alone.duckdb", space.folder / "together.duckdb"
 
     def ingest_afresh(database: Path, *options: object) -> None:
@@ -71,7 +71,7 @@ def batch(space: Workspace) -> Iterator[Figure]:
     )
     again = min(timed(partial(graphdb, "ingest", dumps, "--db", together)) for _ in range(3))
     require_same("the rows of a batch", _fingerprint(alone), _fingerprint(together))
-    yield faster(1.7, f"ingest {BATCH_FILES:,} mixed dumps", all_jobs, "`--jobs 1`", one_job)
+    yield faster(1.7, f"ingest {len(files_in(dumps)):,} different dumps", all_jobs, "`--jobs 1`", one_job)
     yield faster(20, "the same again, unchanged", again, "the first run", all_jobs)
 
 
@@ -84,7 +84,7 @@ def _fingerprint(database: Path) -> list[object]:
 
 
 def growth(space: Workspace) -> Iterator[Figure]:
-    small, large = space.database(1_000_000), space.database(10_000_000)
+    small, large = space.database(BATCH_NODES), space.database(MANY_NODES)
 
     def microseconds(value: float) -> str:
         return f"{value * 1e6:.1f} µs"

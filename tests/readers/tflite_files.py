@@ -1,18 +1,29 @@
-"""Writing small TFLite files, with whatever a converter would not put into one."""
+"""Writing small TFLite files, with whatever a converter would not put into one. The benchmarks use it too."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import flatbuffers
 import numpy as np
 
 from graphdb.ingest.readers.tflite.flatbuffer import enum_words, fields_of
 
+Fields = dict[str, Any]  # of a table
 
-def tensor(name, shape, type="FLOAT32", **fields):
+
+def tensor(name: str, shape: Sequence[int], type: str = "FLOAT32", **fields: Any) -> Fields:
     """A size of -1 is free, and stored as 1."""
     stored = {"shape": [abs(size) for size in shape], "shape_signature": list(shape) if -1 in shape else None}
     return {"name": name, "type": type, "has_rank": True, **stored, **fields}
 
 
-def operator(op, inputs, outputs, options=None, **fields):
+def operator(
+    op: str | int,
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    options: tuple[str, Fields] | None = None,
+    **fields: Any,
+) -> Fields:
     """`options` is the name of a table and its fields."""
     if options:
         union = "builtin_options" if options[0] in enum_words("BuiltinOptions") else "builtin_options_2"
@@ -20,14 +31,19 @@ def operator(op, inputs, outputs, options=None, **fields):
     return {"op": op, "inputs": inputs, "outputs": outputs, **fields}
 
 
-def subgraph(tensors, operators, inputs=(0,), outputs=None):
+def subgraph(
+    tensors: list[Fields],
+    operators: list[Fields],
+    inputs: Sequence[int] = (0,),
+    outputs: Sequence[int] | None = None,
+) -> Fields:
     outputs = [len(tensors) - 1] if outputs is None else outputs
     return {"tensors": tensors, "operators": operators, "inputs": inputs, "outputs": outputs}
 
 
-def model_file(*subgraphs, buffers=(), **fields):
+def model_file(*subgraphs: Fields, buffers: Sequence[bytes | Fields] = (), **fields: Any) -> bytes:
     """`buffers` are numbered from 1. Each is bytes, or the fields of its table."""
-    codes = {}
+    codes: dict[str | int, int] = {}
     for graph in subgraphs:
         for item in graph["operators"]:
             item["opcode_index"] = codes.setdefault(item["op"], len(codes))
@@ -43,18 +59,18 @@ def model_file(*subgraphs, buffers=(), **fields):
     return bytes(builder.Output())
 
 
-def integers(*numbers):
+def integers(*numbers: int) -> bytes:
     return np.array(numbers, "<i4").tobytes()
 
 
-def _code(op):
+def _code(op: str | int) -> Fields:
     builtin = enum_words("BuiltinOperator")
     if isinstance(op, int) or op in builtin:
         return {"builtin_code": op if isinstance(op, int) else builtin.index(op)}
     return {"deprecated_builtin_code": builtin.index("CUSTOM"), "custom_code": op}
 
 
-def _table(builder, type, values, written):
+def _table(builder: Any, type: str, values: Fields, written: dict[int, int]) -> int:
     """One dict that is used twice becomes one table."""
     if id(values) in written:
         return written[id(values)]
@@ -71,7 +87,7 @@ def _table(builder, type, values, written):
     return written[id(values)]
 
 
-def _offset(builder, type, name, values, written):
+def _offset(builder: Any, type: str, name: str, values: Fields, written: dict[int, int]) -> Any:
     """Writes what a table only points to. None for a number."""
     value, item = values[name], type.strip("[]")
     if type in ("string", "bytes"):

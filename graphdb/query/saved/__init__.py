@@ -84,9 +84,22 @@ def find_query(name: str) -> SavedQuery:
     raise QueryError(f"There is no saved query named '{name}'.{advice}")
 
 
-def list_queries() -> Result:
-    queries = map(find_query, library_names())
-    return Result(("name", "parameters", "summary"), [(q.name, _signature(q), q.summary) for q in queries])
+def list_queries(*, full: bool = False) -> Result:
+    queries = [find_query(name) for name in library_names()]
+    columns = ("name", "parameters", "summary")
+    if full:
+        rows = [(q.name, _signature(q), q.summary, q.text, _fields(q)) for q in queries]
+        return Result((*columns, "text", "fields"), rows)
+    return Result(columns, [(q.name, _signature(q), q.summary) for q in queries])
+
+
+def _fields(query: SavedQuery) -> list[dict[str, Any]]:
+    """A default may be null, so a parameter that has none lacks the key."""
+    return [
+        {"name": name, "meaning": meaning, "is_text": name in query.verbatim}
+        | ({"default": query.defaults[name]} if name in query.defaults else {})
+        for name, meaning in query.meanings.items()
+    ]
 
 
 def _part(name: str) -> str | None:

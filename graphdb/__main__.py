@@ -2,6 +2,7 @@
 
 import sys
 
+from graphdb import system
 from graphdb.cli.process import ending_on_ctrl_c, tune_process
 
 _INTERRUPTED = 130  # the status that shells give a program which Ctrl-C has ended
@@ -10,6 +11,7 @@ _INTERRUPTED = 130  # the status that shells give a program which Ctrl-C has end
 def main() -> None:
     try:
         tune_process()
+        system.set_up_output()
         with ending_on_ctrl_c():
             from graphdb.cli import app
         app.main()

@@ -9,6 +9,7 @@ from datetime import timedelta
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from graphdb import system
 from graphdb.cli.printing import say
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ SETTLING_SECONDS = 3.0
 @contextmanager
 def showing_progress() -> Iterator[Callable[[Progress], None]]:
     with ExitStack() as stack:
-        if sys.stderr.isatty():
+        if system.is_terminal(sys.stderr):
             yield _Meter(_Bar(stack), BAR_INTERVAL)
         else:
             yield _Meter(lambda _, text: say(text), LINE_INTERVAL)

@@ -1,5 +1,6 @@
 """Carrying out what is typed into the shell."""
 
+import os
 import shlex
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -121,7 +122,11 @@ class Session:
 
 
 def _words(argument: str) -> list[str]:
+    words = shlex.shlex(argument, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if os.sep == words.escape:  # on Windows, where it is part of a path
+        words.escape = ""
     try:
-        return shlex.split(argument)
+        return list(words)
     except ValueError as error:
         raise Error(f"{error}.") from None

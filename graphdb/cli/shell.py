@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from graphdb import system
 from graphdb.cli import options
 from graphdb.cli.answers import COULD_NOT_TELL
 from graphdb.cli.opening import MemoryLimit, database_or_dumps, existing_database
@@ -39,7 +40,7 @@ def shell(
 
 
 def _work(session: Session, strict: bool) -> None:
-    if sys.stdin.isatty():
+    if system.is_terminal(sys.stdin):
         from graphdb.cli.prompt import converse
 
         converse(session)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,8 +14,9 @@ from graphdb.export.drafts import drafting_in
 from graphdb.export.summary import ExportSummary
 from graphdb.schema.tables import TABLES, Table
 from graphdb.schema.views import VIEWS, View
-from graphdb.store.files import finish_draft, sync
+from graphdb.store.files import finish_draft
 from graphdb.store.lock import write_lock
+from graphdb.system import sync, when_closed
 
 _FILES = {f"{name}.parquet": relation for name, relation in (TABLES | VIEWS).items()}
 # Spark and Hive pass over names that start with a dot.
@@ -100,7 +102,7 @@ def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
     with ExitStack() as undo:
         for old, new in moves:
             undo.callback(_move_back, old, new)  # first, since Ctrl-C can come between any two lines
-            old.rename(new)
+            when_closed(old, partial(old.rename, new))
         undo.pop_all()
 
 

@@ -1,7 +1,5 @@
 """Exporting to a fresh DuckDB file: a graphdb database without the gaps that removed models leave."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -20,32 +18,30 @@ from graphdb.store.seal import is_sealed, seal
 
 
 def export_snapshot(chosen: ChosenModels, file: Path) -> ExportSummary:
-    """Readers that have the old file open keep it until they connect again."""
+    """Readers that have the old file open keep it until they connect again. On Windows they must go."""
     names = chosen.names()
     check_writable(file)
-    with (
-        write_lock(file),
-        _holding_snapshot(file) as exists,
-        drafting_in(file.with_name(f".{file.name}.export")) as drafts,
-        replacing(file, drafts / file.name, may_exist=exists),
-    ):
-        _write(chosen, drafts / file.name)
+    with write_lock(file), new_instance() as holder:
+        exists = _hold_snapshot(holder, file)
+        with (
+            drafting_in(file.with_name(f".{file.name}.export")) as drafts,
+            replacing(file, drafts / file.name, may_exist=exists, let_go=holder.close),
+        ):
+            _write(chosen, drafts / file.name)
     return ExportSummary(str(file), names)
 
 
-@contextmanager
-def _holding_snapshot(file: Path) -> Iterator[bool]:
-    """Yield whether the file exists. If so it must be an untouched snapshot, and is held against writers."""
+def _hold_snapshot(connection: duckdb.DuckDBPyConnection, file: Path) -> bool:
+    """Whether the file exists. If so it must be an untouched snapshot, and is held against writers."""
     exists = file.exists()
-    with new_instance() as connection:
-        if exists and not _is_untouched_snapshot(connection, file):
-            raise Error(
-                f"{file} is not a snapshot as graphdb exported it, so it will not be replaced. "
-                "Name another file, or remove that one."
-            )
-        if (log := file.with_name(f"{file.name}.wal")).exists():
-            raise Error(f"{log} holds unfinished writes, which would damage a new {file.name}. Move it away.")
-        yield exists
+    if exists and not _is_untouched_snapshot(connection, file):
+        raise Error(
+            f"{file} is not a snapshot as graphdb exported it, so it will not be replaced. "
+            "Name another file, or remove that one."
+        )
+    if (log := file.with_name(f"{file.name}.wal")).exists():
+        raise Error(f"{log} holds unfinished writes, which would damage a new {file.name}. Move it away.")
+    return exists
 
 
 def _is_untouched_snapshot(connection: duckdb.DuckDBPyConnection, file: Path) -> bool:

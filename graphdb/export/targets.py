@@ -21,7 +21,7 @@ _POSTGRES_SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 _SERVER_ADDRESS = re.compile(
     r"(?is):/|:.*@|^\W*(jdbc:)?postgres(ql)?(:|\W/)|\b(host|dbname|password|pwd)\s*="
 )
-_PLAINLY_LOCAL = re.compile(r"/[^/]|\.+/|~")
+_PLAINLY_LOCAL = re.compile(r"/[^/]|\.+[/\\]|~|[A-Za-z]:[/\\]|\\\\")
 
 
 def export(store: Store, target: str, model_ids: Collection[int] | None, schema: str | None) -> ExportSummary:

@@ -2,14 +2,16 @@
 
 import stat
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakMethod, WeakValueDictionary
 
 import duckdb
 
+from graphdb import system
 from graphdb.errors import DatabaseError
 from graphdb.schema import ddl
 from graphdb.store import overlay, publish
@@ -22,6 +24,7 @@ from graphdb.store.engine import (
     new_instance,
     reporting,
 )
+from graphdb.store.lock import is_write_locked
 from graphdb.store.revisions import latest_revision, revision_of
 
 # A locked configuration also stops the table functions that write logs and profiles.
@@ -32,6 +35,8 @@ _LOCK_SETTINGS = """
     SET lock_configuration = true"""
 # The first alone would leave the database's own file readable as a blob.
 _SHUT_FILES_OUT = "SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'"
+# Where a reader is in a commit's way, a store keeps its file this long. A commit waits longer.
+_KEEP_SECONDS = 1.0
 
 
 class _FileState(NamedTuple):
@@ -199,7 +204,8 @@ class Store:
     def release(self) -> None:
         """Let go of the file until it is next needed. Cursors that are still open keep it open."""
         if self.path is not None:
-            self._database = None
+            with self._opening:
+                self._database = None
 
     def close(self) -> None:
         """Let go for good, closing any open cursors. A temporary database is discarded."""
@@ -217,7 +223,18 @@ class Store:
                 if self._database is not None and self._database.file == file:
                     return self._database
                 self._database = None  # first, since closing it later would drop the new one's lock
+                if file and not system.REPLACES_OPEN_FILES:
+                    self._make_way_for_commits(file.path)
                 self._database = _open_database(file)
+
+    def _make_way_for_commits(self, path: Path) -> None:
+        """Let a commit that is waiting go first, and let go of the file soon for the next."""
+        if is_write_locked(path):
+            time.sleep(5 * system.PAUSE)
+        release = WeakMethod(self.release)
+        timer = threading.Timer(_KEEP_SECONDS, lambda: (method := release()) and method())
+        timer.daemon = True
+        timer.start()
 
     def _file_state(self) -> _FileState | None:
         if self.path is None:

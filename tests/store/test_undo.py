@@ -3,35 +3,52 @@
 import duckdb
 import pytest
 
-from tests.store.helpers import beside, chain, chains_in, ingest, running, write
+from graphdb.store import undo
+from graphdb.store.store import Store
+from tests.store.helpers import beside, chain, chains_in, execute, ingest, running, write
 
-# Dies where the last checkpoint would begin, having torn a block of metadata if asked to.
+# Dies where the checkpoint would begin.
 KILLED_COMMIT = """
 import os, pathlib, sys
-from graphdb.store import publish, undo
+from graphdb.store import publish
 from graphdb.store.store import Store
 
 publish.LARGE_BYTES = 0
-save, calls = undo._save, []
-
-def save_and_die(connection, file, path):
-    save(connection, file, path)
-    calls.append(path)
-    if len(calls) == 2:
-        blocks = connection.execute(undo._METADATA_BLOCKS).fetchall()
-        for block, size in blocks if sys.argv[2] == "tear" else ():
-            os.pwrite(os.open(path, os.O_WRONLY), b"new sum!", undo._HEADER_BYTES + block * size)
-        os._exit(9)
-
-undo._save = save_and_die
 with Store(pathlib.Path(sys.argv[1])).transaction() as connection:
     connection.execute("UPDATE model SET name = 'renamed'")
+    publish._has_log = lambda path: os._exit(9)
 """
 
 
 def kill_a_commit(database, how):
-    with running(KILLED_COMMIT, database, how) as process:
+    with duckdb.connect(database, read_only=True) as connection:
+        blocks = connection.execute(undo._METADATA_BLOCKS).fetchall()
+    with running(KILLED_COMMIT, database) as process:
         assert process.wait() == 9, process.stderr.read()
+    with database.open("r+b") as file:
+        for block, size in blocks if how == "tear" else ():
+            file.seek(undo._HEADER_BYTES + block * size)
+            file.write(b"new sum!")
+
+
+def checkpoints(database):
+    """How many there have been. Two headers take turns, and each has its number after a checksum."""
+    headers = database.read_bytes()
+    return max(int.from_bytes(headers[at + 8 : at + 16], "little") for at in (4096, 8192))
+
+
+@pytest.mark.parametrize("rows", [1, 3_000_000])
+@pytest.mark.parametrize("with_log", [False, True])
+def test_a_commit_in_place_makes_only_the_checkpoint_that_its_undo_file_covers(
+    database, monkeypatch, rows, with_log
+):
+    monkeypatch.setattr("graphdb.store.publish.LARGE_BYTES", 0)
+    if with_log:
+        execute(database, "PRAGMA disable_checkpoint_on_shutdown; CREATE TABLE mine AS SELECT 7")
+    before = checkpoints(database)
+    with Store(database).transaction() as connection:
+        connection.execute("CREATE TABLE noise AS SELECT hash(range) FROM range(?)", [rows])
+    assert (checkpoints(database), beside(database)) == (before + 1, [])
 
 
 @pytest.mark.parametrize("next_step", ["read", "write"])
@@ -56,7 +73,7 @@ def test_nothing_is_put_back_once_another_program_has_checkpointed(database):
 
 def test_an_undo_file_that_was_cut_short_is_dropped(database):
     kill_a_commit(database, "spare")
-    undo = database.with_suffix(".duckdb.undo")
-    undo.write_bytes(undo.read_bytes()[:-50])
+    file = undo.undo_file(database)
+    file.write_bytes(file.read_bytes()[:-50])
     assert chains_in(database) == {"renamed": 2}
-    assert not undo.exists()
+    assert not file.exists()

@@ -1,25 +1,26 @@
 """Naming models after their files: `model`, on a clash `run2/model`, then `model.onnx`."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
 
 from graphdb.ingest.files.find import without_compression
 
 
-def stem_of(path: PurePosixPath) -> str:
+def stem_of(path: PurePath) -> str:
     """The file's name less its extension, and less that of its compression."""
     return PurePosixPath(without_compression(path.name)).stem
 
 
-def folders_needed(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, int]:
+def folders_needed(paths: Iterable[PurePath]) -> dict[PurePath, int]:
     """For files of the same name, how many parent folders tell each from the others.
 
     Files that differ in extension do not count: the .bin beside an .xml is no dump, and takes no name.
     """
-    needed: dict[PurePosixPath, int] = {}
+    needed: dict[PurePath, int] = {}
     clashing = set(paths)
     for depth in count():
         tails = Counter(path.parts[-1 - depth :] for path in clashing)
@@ -38,11 +39,12 @@ class NamingPath(NamedTuple):
 
 
 def name_candidates(
-    path: PurePosixPath, folders: int, members: Sequence[str | None], given: str | None
+    file: PurePath, folders: int, members: Sequence[str | None], given: str | None
 ) -> list[NamingPath | str]:
     """For each member of an archive, or for a plain file: the given name, or the path to take one from."""
     if given is not None and len(members) == 1:
         return [given]
+    path = PurePosixPath(file.as_posix())
     inner = [PurePosixPath(member.lstrip("/")) for member in members if member is not None]
     if not inner:
         return [NamingPath(path, folders)]
@@ -86,7 +88,7 @@ class Names:
         """Reserve the shortest free stem that the candidate allows."""
         if isinstance(candidate, str):
             return self.take(candidate, source)
-        folders = [part for part in candidate.path.parent.parts if part != "/"]
+        folders = [part for part in candidate.path.parent.parts if part.strip("/")]
         for depth in range(min(candidate.folders, len(folders)), len(folders) + 1):
             lead = folders[len(folders) - depth :]
             stem = "/".join([*lead, stem_of(candidate.path)])
@@ -98,4 +100,4 @@ class Names:
 
 
 def _folder_of(source: str) -> str:
-    return source.replace("!", "/").rpartition("/")[0]
+    return source.replace("!", "/").replace(os.sep, "/").rpartition("/")[0]

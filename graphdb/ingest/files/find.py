@@ -8,10 +8,11 @@ import stat
 import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
 
+from graphdb import system
 from graphdb.errors import DumpError
 from graphdb.ingest.options import IngestOptions
 
@@ -106,7 +107,7 @@ class Finder:
         elif self._wanted(PurePath(path.name)):
             if path.resolve() in self._ignored:
                 raise DumpError("this is the database, not a dump", source=as_text(text))
-            yield from self._file(path.parent.resolve() / path.name, named=True)
+            yield from self._file(path.parent.resolve() / _name_on_disk(path), named=True)
 
     def _glob(self, pattern: Path) -> Iterator[InputFile]:
         folder = next(parent for parent in pattern.parents if not _is_glob(str(parent)))
@@ -117,7 +118,7 @@ class Finder:
             raise DumpError("no file matches this pattern", source=as_text(pattern))
         self._searched.setdefault(folder, []).append(rest)
         for match in matches:
-            yield from self._walk(folder, PurePath(match))
+            yield from self._walk(folder, PurePath(match).parent / _name_on_disk(folder / match))
 
     def _walk(self, root: Path, start: PurePath | None = None) -> Iterator[InputFile]:
         pending = [start or PurePath()]
@@ -146,8 +147,9 @@ class Finder:
         if path in self._ignored or not path.is_file():  # a socket, say, or a link to nothing
             return
         status = path.stat()
-        settled = time.time_ns() - status.st_ctime_ns > _SETTLING_NS
-        stamp = f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}" if settled else None
+        changed = system.changed_ns(path, status)
+        settled = time.time_ns() - changed > _SETTLING_NS
+        stamp = f"{status.st_ino} {status.st_mtime_ns} {changed}" if settled else None
         source = as_text(path)
         yield InputFile(path, source, source, named, status.st_size, stamp, device=str(status.st_dev))
 
@@ -171,10 +173,15 @@ class Finder:
         return bool(patterns) and any(_matches_any(part, patterns) for part in (relative, *relative.parents))
 
 
+def _name_on_disk(path: Path) -> str:
+    """Windows finds `net.onnx` as `NET.ONNX` too, and it must not become a second model."""
+    return path.name if path.is_symlink() or path.is_dir() else path.resolve().name
+
+
 def _matches_any(relative: PurePath, patterns: Sequence[str]) -> bool:
     """A pattern is held against the name, and against the path below the folder that is searched."""
     return bool(relative.name) and any(
-        fnmatchcase(text, pattern.rstrip("/"))
+        fnmatch(text, pattern.rstrip("/" + os.sep))
         for pattern in patterns
         for text in (relative.name, relative.as_posix())
     )
@@ -184,12 +191,13 @@ def _matches_glob(relative: PurePath, pattern: str) -> bool:
     """Whether the glob matches the file or a folder around it."""
     wanted = PurePath(pattern).parts
     if "**" in wanted:
-        return fnmatchcase(relative.as_posix(), pattern.replace("**/", "*"))
-    return len(relative.parts) >= len(wanted) and all(map(fnmatchcase, relative.parts, wanted))
+        return fnmatch(relative.as_posix(), "/".join(wanted).replace("**/", "*"))
+    return len(relative.parts) >= len(wanted) and all(map(fnmatch, relative.parts, wanted))
 
 
 def _is_glob(text: str) -> bool:
-    return any(character in text for character in "*?[") and "\0" not in text
+    below_drive = os.path.splitdrive(text)[1]  # on Windows a drive may be written \\?\C:
+    return any(character in below_drive for character in "*?[") and "\0" not in text
 
 
 def as_text(path: str | Path) -> str:

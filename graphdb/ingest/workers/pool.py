@@ -12,11 +12,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Self
 
+from graphdb import system
 from graphdb.errors import Error
 from graphdb.ingest.convert import Outcome, convert_file, failed
 from graphdb.ingest.files.find import InputFile
@@ -24,6 +25,7 @@ from graphdb.ingest.options import IngestOptions
 
 # A collection in the middle of a dump would trace its growing graph, and find nothing to free.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
+_SIGKILL = 9  # which has no name on Windows
 
 
 class Pool:
@@ -49,7 +51,8 @@ class Pool:
             worker.close()
 
     def start(self, file: InputFile, options: IngestOptions) -> Callable[[], Outcome]:
-        return self._threads.submit(lambda: self._own_worker().read(file, options)).result
+        future = self._threads.submit(lambda: self._own_worker().read(file, options))
+        return lambda: _result_of(future)
 
     def _own_worker(self) -> "_Worker":
         thread = threading.get_ident()
@@ -64,6 +67,12 @@ class Pool:
             return worker
 
 
+def _result_of(future: Future[Outcome]) -> Outcome:
+    while not wait([future], timeout=0.1).done:  # on Windows, Ctrl-C ends no wait
+        pass
+    return future.result()
+
+
 class _Worker:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
@@ -76,7 +85,7 @@ class _Worker:
                 "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
                 "OPENBLAS_NUM_THREADS": "1",
             },
-            process_group=0,  # Ctrl-C is for us to handle
+            **system.OWN_PROCESS_GROUP,  # Ctrl-C is for us to handle
         )
 
     def read(self, file: InputFile, options: IngestOptions) -> Outcome:
@@ -97,13 +106,13 @@ class _Worker:
         self._process.kill()
 
     def close(self) -> None:
-        with suppress(BrokenPipeError), self._process:
+        with suppress(OSError), self._process:  # its pipe is broken
             pass
         self._process.wait()
 
 
 def _cause_of_death(status: int) -> str:
-    if status == -signal.SIGKILL:
+    if status == -_SIGKILL:
         return "was killed, perhaps for lack of memory"
     return f"died: {signal.strsignal(-status)}" if status < 0 else f"ended with status {status}"
 
@@ -113,20 +122,27 @@ def _serve() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # On Windows, a library that looks at standard input while it loads would wait behind our reading of it.
+    received = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     requests: SimpleQueue[tuple[InputFile, IngestOptions]] = SimpleQueue()
 
     def receive() -> None:
         try:
             while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+                requests.put(pickle.load(received))
         finally:
             os._exit(0)  # the pipe closes when the parent dies, even by kill -9
 
     threading.Thread(target=receive, daemon=True).start()
     while True:
-        pickle.dump(convert_file(*requests.get()), replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
+        outcome = convert_file(*requests.get())
+        try:
+            pickle.dump(outcome, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+        except OSError:  # the parent has died
+            os._exit(0)
+        del outcome
         gc.collect(0)  # frees the graphs of that file while they are still in the cache
 
 

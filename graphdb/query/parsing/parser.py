@@ -1,7 +1,5 @@
 """Runs the LALR parser, and keeps its tables between runs."""
 
-import os
-import stat
 import zlib
 from functools import cache, lru_cache
 from itertools import islice
@@ -10,6 +8,7 @@ from pathlib import Path
 import lark
 import platformdirs
 
+from graphdb import system
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing import syntax
 from graphdb.query.parsing.messages import bad_character, bad_token
@@ -96,8 +95,4 @@ def _cache_folder() -> Path | None:
         status = folder.stat()
     except (OSError, RuntimeError):
         return None
-    if os.name == "posix" and (
-        status.st_uid != os.getuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    ):
-        return None
-    return folder
+    return folder if system.is_private(status) else None

@@ -6,8 +6,6 @@ from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from graphdb.report.draw.elements import Arrow
-
 if TYPE_CHECKING:
     from graphdb.report.draw.picture import Picture
 
@@ -16,7 +14,6 @@ LONG_ARROW = 20  # rows
 # Graphviz puts a hidden node wherever an arrow crosses a row, and its time grows steeply with their number.
 _MOST_CROSSINGS, _MANY_CROSSINGS = 12_000, 1500
 _TANGLED, _TIDY = 1.5, 1.25  # arrows for each box
-_LONG_LABEL = 20  # characters
 
 
 def is_too_large(picture: Picture) -> bool:
@@ -54,17 +51,6 @@ def untangled(picture: Picture) -> Picture:
     spare.sort(key=lambda arrow: -(leaving[arrow.tail] + entering[arrow.head]) * (arrow.head - arrow.tail))
     dropped = {arrow[:2] for arrow in spare[: len(arrows) - int(_TIDY * picture.boxes)]}
     return picture._replace(arrows=[arrow for arrow in arrows if arrow[:2] not in dropped])
-
-
-def without_repeated_labels(arrows: list[Arrow]) -> list[Arrow]:
-    """A long shape bends its arrow, so it is written only where it changes."""
-    said = {(arrow.head, arrow.label) for arrow in arrows}
-    brief = []
-    for arrow in arrows:
-        is_said = len(arrow.label) > _LONG_LABEL and (arrow.tail, arrow.label) in said
-        brief.append(arrow._replace(label="") if is_said else arrow)
-        said.add((arrow.tail, arrow.label))
-    return brief
 
 
 def _crossings(picture: Picture) -> list[int]:

@@ -9,20 +9,20 @@ from graphdb.report.draw.arrows import (
     is_too_large,
     untangled,
     without_long_arrows,
-    without_repeated_labels,
 )
 from graphdb.report.draw.captions import span_of
 from graphdb.report.draw.folding import Folding, Opening
 from graphdb.report.draw.loaded import Loaded
-from graphdb.report.draw.outlines import Outline, Summary
+from graphdb.report.draw.outlines import InOrder, Outline, Summary
 from graphdb.report.draw.parts import Part
 from graphdb.report.draw.picture import Picture
 from graphdb.report.draw.places import is_kernel, with_owners
 from graphdb.report.draw.selection import Selection
 from graphdb.report.graph import Node
 
-# The most boxes that are drawn unfolded: always; if a summary spares few; of a match on a screen.
-_FEW, _READABLE, _TOLERABLE = 30, 120, 300
+# The most boxes that are drawn unfolded: always; of a whole model that is laid out; of anything else that a
+# summary spares little of; of a match on a screen.
+_FEW, _ON_A_SLIDE, _READABLE, _TOLERABLE = 30, 55, 120, 300
 _WORTH_SPARING = 1 / 3
 _COPIES_NAMED = 4
 
@@ -40,8 +40,8 @@ class Sheet(NamedTuple):
 
 
 def fitted(sheet: Sheet, depth: int | None, *, for_layout: bool) -> Picture:
-    summary = None if depth else _summary_if_needed(sheet)
-    picture = _summarized(sheet, summary) if summary else _by_depth(sheet, depth)
+    summary = None if depth else _summary_if_needed(sheet, for_layout=for_layout)
+    picture = _summarized(sheet, summary) if summary else _by_depth(sheet, depth, for_layout=for_layout)
     if not for_layout:
         return picture
     if not summary and is_too_large(picture) and is_too_large(without_long_arrows(picture)):
@@ -52,7 +52,6 @@ def fitted(sheet: Sheet, depth: int | None, *, for_layout: bool) -> Picture:
     arrows = len(picture.arrows)
     if summary:
         picture = _thinned(sheet, picture, untangled(picture), "beside longer paths between the same boxes")
-        picture = picture._replace(arrows=without_repeated_labels(picture.arrows))
     if is_too_large(picture):
         picture = _thinned(
             sheet, picture, without_long_arrows(picture), f"that would pass over {LONG_ARROW} rows"
@@ -72,7 +71,7 @@ def _all_in_dot(sheet: Sheet) -> str:
     return " A .dot file has all." if sheet.file_format else ""
 
 
-def _summary_if_needed(sheet: Sheet) -> Summary | None:
+def _summary_if_needed(sheet: Sheet, *, for_layout: bool) -> Summary | None:
     places = sheet.selection.places
     fused = (
         inner for node in places if node.bodies and is_kernel(node) for body in node.bodies for inner in body
@@ -83,7 +82,8 @@ def _summary_if_needed(sheet: Sheet) -> Summary | None:
     if boxes <= _FEW or (sheet.file_format == "dot" and not any(places.values())):
         return None
     summary = _summary(sheet)
-    return summary if boxes > _READABLE or summary.spared > _WORTH_SPARING else None
+    most = _ON_A_SLIDE if for_layout and sheet.selection is sheet.model.everything else _READABLE
+    return summary if boxes > most or summary.spared > _WORTH_SPARING else None
 
 
 def _summary(sheet: Sheet) -> Summary:
@@ -92,7 +92,7 @@ def _summary(sheet: Sheet) -> Summary:
     return Summary(sheet.selection, None if any(sheet.selection.matches) else sheet.model.side_work)
 
 
-def _by_depth(sheet: Sheet, depth: int | None) -> Picture:
+def _by_depth(sheet: Sheet, depth: int | None, *, for_layout: bool) -> Picture:
     matched = sheet.selection.matches.nodes
 
     def is_open(part: Part, level: int) -> bool:
@@ -100,7 +100,8 @@ def _by_depth(sheet: Sheet, depth: int | None) -> Picture:
             return level < depth
         return part.kind != "owner" or any(node.id in matched for node in part.nodes[:-1])
 
-    outline = Outline(with_owners(sheet.selection.places, is_kernel))
+    places = with_owners(sheet.selection.places, is_kernel)
+    outline = InOrder(places) if for_layout and not depth else Outline(places)
     opening = Opening(is_open, sheet.opened, sheet.closed, sheet.revealed)
     folding = Folding(sheet.selection, outline, opening, sheet.title)
     picture = folding.picture()

@@ -75,6 +75,8 @@ class Folding:
         children = self._outline.children(item)
         if item.kind in ("scope", "owner") and len(children) == 1:  # its frame would only repeat a name
             return children, frame, unframed
+        if self._outline.is_wrapper(item):
+            return children, frame, []
         inner = self._frame(frame, captions.frame_title(unframed), item.key)
         if item.kind == "copies":
             inner.copies, inner.unroll_key = len(item.children), item.unroll_key

@@ -1,4 +1,4 @@
-"""Two ways to arrange the selected nodes: by their modules alone, or as a summary that fits a slide."""
+"""Ways to arrange the selected nodes: by their modules alone, or as a summary that fits a slide."""
 
 import heapq
 from collections import defaultdict
@@ -27,11 +27,12 @@ from graphdb.report.graph import Node
 
 _SIDE = Group("side", "side work")
 _LEAST_SIDE_WORK = 4  # ops
-_ROWS, _BOXES = 20, 60  # of a slide
-_MAIN_SHARE, _MORE_ROOM = 0.25, 1.6  # copies that hold such a share of the ops are worth a larger picture
+_ROWS, _BOXES = 26, 44  # of a slide
+_MAIN_SHARE, _MORE_ROOM = 0.25, 1.3  # copies that hold such a share of the ops are worth a larger picture
 _LATER_PHASES = ("backward", "optimizer")  # which open only if the forward pass leaves room
 _LEAST_BOXES = 10  # with fewer, the part that has most of the ops opens whatever its size
 _FEW_OPS = 4
+_NEARLY_ALL = 0.8  # of the ops
 _DEEPEST = 40  # levels that open without being asked
 
 
@@ -48,6 +49,17 @@ class Outline:
     def each_copy(self, copies: Part) -> Sequence[Item]:
         return in_runs(copies.children)
 
+    def is_wrapper(self, part: Part) -> bool:
+        """Whether an open part goes without a frame."""
+        return False
+
+
+class InOrder(Outline):
+    """Modules that run by turns are taken apart, so that the picture can be cut into columns."""
+
+    def children(self, part: Part) -> Sequence[Item]:
+        return spread_children(part)
+
 
 class Summary(Outline):
     """With `side_work`, that is set apart and copies are drawn once. Without, every node keeps its place."""
@@ -59,6 +71,7 @@ class Summary(Outline):
         places = with_strays_placed(with_owners(selection.places, lambda _: True), apart | selection.outside)
         super().__init__(with_phases(places) | dict.fromkeys(apart, (_SIDE,)))
         self.fixed = apart & side_work.fixed if side_work else ()
+        self._ops = sum(node.step is not None for node in places if node not in apart)
         self._finds_copies = side_work is not None
         self._children: dict[Part, Sequence[Item]] = {}
         self._sources: dict[Part, list[set[int]]] = {}
@@ -67,6 +80,10 @@ class Summary(Outline):
         if part not in self._children:
             self._children.setdefault(part, self._arranged(part))  # another thread may have been first
         return self._children[part]
+
+    def is_wrapper(self, part: Part) -> bool:
+        """A module around nearly all of the model, such as `model`, would only take room."""
+        return self._finds_copies and part.kind == "scope" and len(part.nodes) > _NEARLY_ALL * self._ops
 
     def _arranged(self, part: Part) -> Sequence[Item]:
         if part.kind == "copies":
@@ -81,7 +98,9 @@ class Summary(Outline):
         items = with_ends_gathered([item for item in items if item.kind != "side"])
         if self._finds_copies:
             items = with_copies_gathered(items)
-        return [*side, *condensed(items)]
+        items = condensed(items)
+        inputs = [item for item in items if all(node.kind == "Input" for node in nodes_of(item))]
+        return [*inputs, *side, *(item for item in items if item not in inputs)]
 
     @cached_property
     def usually_open(self) -> frozenset[str]:

@@ -93,8 +93,12 @@ def _owner_name(owner: Node, places: dict[Node, Place]) -> str:
 
 
 def with_phases(places: dict[Node, Place]) -> dict[Node, Place]:
-    """In a training step, a module is drawn once for each phase. An op of no phase joins the one before."""
-    if len({node.phase for node in places if not node.nested} - {None}) < 2:
+    """In a training step, a module is drawn once for each phase.
+
+    An op of no phase joins the one before, unless the dump does not mark its forward pass.
+    """
+    phases = {node.phase for node in places if not node.nested} - {None}
+    if len(phases) < 2:
         return places
 
     @cache
@@ -109,7 +113,7 @@ def with_phases(places: dict[Node, Place]) -> dict[Node, Place]:
     def moved(place: Place, phase: str) -> Place:
         return outermost(phase), *(in_phase(group, phase) for group in place)
 
-    phase = next(node.phase for node in places if node.phase)
+    phase: str | None = next(node.phase for node in places if node.phase)
     phased: dict[Node, Place] = {}
     waiting = []  # the nodes of nested graphs, for their owner
     for node, place in places.items():
@@ -118,8 +122,9 @@ def with_phases(places: dict[Node, Place]) -> dict[Node, Place]:
             continue
         waiting.append(node)
         if not node.nested:
-            phase = node.phase or phase
-            phased |= {each: moved(places[each], phase) for each in waiting}
+            phase = node.phase or (phase if "forward" in phases else None)
+            for each in waiting:
+                phased[each] = moved(places[each], phase) if phase else places[each]
             waiting.clear()
     return phased | {node: places[node] for node in waiting}
 

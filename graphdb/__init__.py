@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from graphdb.report.memory import Memory
     from graphdb.report.overview import Overview
     from graphdb.report.timing import Timing
+    from graphdb.sandbox import Sandbox
     from graphdb.store.result import Result
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Progress",
     "QueryError",
     "Result",
+    "Sandbox",
     "Timing",
     "connect",
 ]
@@ -49,6 +51,7 @@ _HOMES = {
     "Picture": "report.draw.picture",
     "Progress": "ingest.summary",
     "Result": "store.result",
+    "Sandbox": "sandbox",
     "Timing": "report.timing",
     "connect": "database",
 }

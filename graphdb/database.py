@@ -16,6 +16,7 @@ from graphdb.store.store import Store
 
 if TYPE_CHECKING:
     from graphdb.export.summary import ExportSummary
+    from graphdb.ingest.locate import Located
     from graphdb.ingest.summary import IngestSummary, Progress
     from graphdb.query.saved import SavedQuery
     from graphdb.report.diff import Diff
@@ -120,6 +121,29 @@ class Database:
         """Bring a file of an older release up to this one's schema, and return whether it was older."""
         return self._store.upgrade()
 
+    def version(self) -> str:
+        """A text that changes with each commit to the database's file. Asking does not open that file."""
+        return self._store.version()
+
+    def at(
+        self,
+        models: Globs = None,
+        *,
+        tags: Mapping[str, str] | None = None,
+        dims: Dims = None,
+        shapes: Shapes = None,
+    ) -> Database:
+        """A temporary database of the chosen models at other sizes, for many questions at the cost of one."""
+        from graphdb.ingest.bindings import checked_binding
+        from graphdb.ingest.rebind import check_names, rebound
+
+        binding, model_ids = checked_binding(dims, shapes), self._ids(models, tags)
+        check_names([(self._store, model_ids)], binding)
+        temporary = Database()
+        temporary._store = rebound(self._store, model_ids, binding)
+        temporary._store.memory_limit = self._store.memory_limit
+        return temporary
+
     def query(
         self,
         text: str,
@@ -140,7 +164,8 @@ class Database:
         from graphdb.query.run import run_query
 
         if dims or shapes:
-            return self._at(dims, shapes, models, tags).query(text, params, timeout=timeout, strict=strict)
+            bound = self.at(models, tags=tags, dims=dims, shapes=shapes)
+            return bound.query(text, params, timeout=timeout, strict=strict)
         cursor = self._store.cursor()
         model_ids = select_models(cursor, _globs(models), tags)
         result = run_query(cursor, text, params or {}, model_ids, timeout, self._store.memo(cursor))
@@ -176,21 +201,44 @@ class Database:
         strict: bool = False,
     ) -> Result:
         """Answer a saved query: one of `saved_queries()`, or a file of your own."""
-        from graphdb.query.saved import find_query
-
-        saved = find_query(os.fspath(name)) if isinstance(name, str | os.PathLike) else name
+        saved = self._saved(name) if isinstance(name, str | os.PathLike) else name
         if dims or shapes:
-            return self._at(dims, shapes, models, tags).run(saved, params, timeout=timeout, strict=strict)
+            bound = self.at(models, tags=tags, dims=dims, shapes=shapes)
+            return bound.run(saved, params, timeout=timeout, strict=strict)
         ask = partial(self.query, models=models, tags=tags, timeout=timeout)
         result = ask(saved.text, saved.checked(params or {}, ask))
         result.warnings += saved.warnings(ask)
         return _checked(result, strict)
 
-    def saved_queries(self) -> Result:
-        """The queries that come with graphdb, with their parameters."""
+    def saved_queries(self, *, full: bool = False) -> Result:
+        """The queries that come with graphdb, with their parameters. `full` adds what a form needs."""
         from graphdb.query.saved import list_queries
 
-        return list_queries()
+        return list_queries(full=full)
+
+    def trace(
+        self,
+        row: Mapping[str, Any],
+        query: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        *,
+        models: Globs = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> Result:
+        """model, node_ids, tensor_ids: what a row is about. `query` is the text or name that gave it."""
+        from graphdb.query.saved import library_names
+        from graphdb.query.tracing import rows_behind
+        from graphdb.report.trace import trace
+
+        if query in library_names():
+            saved = self._saved(query)
+            query, params = (
+                saved.text,
+                saved.checked(params or {}, partial(self.query, models=models, tags=tags)),
+            )
+        model_ids = self._ids(models, tags)
+        behind = None if query is None else rows_behind(self._store, query, params or {}, model_ids, row)
+        return trace(self._store, row, behind, model_ids)
 
     def schema(self) -> Result:
         """The words that queries can use, with the attribute keys and tags that occur in this database."""
@@ -208,15 +256,19 @@ class Database:
         dims: Dims = None,
         shapes: Shapes = None,
         strict: bool = False,
+        warn: bool = True,
     ) -> Result:
-        """Answer one read-only SQL statement."""
+        """Answer one read-only SQL statement. `warn=False` spares it the search for warnings."""
         from graphdb.completeness.user_sql import sql_warnings
         from graphdb.store.memo import Lookups
         from graphdb.store.user_sql import run_sql
 
         if dims or shapes:
-            return self._at(dims, shapes).sql(text, params, timeout=timeout, strict=strict)
+            bound = self.at(dims=dims, shapes=shapes)
+            return bound.sql(text, params, timeout=timeout, strict=strict, warn=warn)
         result = run_sql(self._store, text, params, timeout)
+        if not (warn or strict):
+            return result
         with self._store.cursor() as cursor:
             result.warnings += sql_warnings(Lookups(cursor, self._store.memo(cursor)), text, params, timeout)
         return _checked(result, strict)
@@ -233,7 +285,7 @@ class Database:
         from graphdb.report.listing import list_models
 
         if dims or shapes:
-            return self._at(dims, shapes, models, tags).models()
+            return self.at(models, tags=tags, dims=dims, shapes=shapes).models()
         cursor = self._store.cursor()
         return list_models(cursor, select_models(cursor, _globs(models), tags))
 
@@ -378,35 +430,32 @@ class Database:
         """Copy models to a folder of Parquet, a .duckdb snapshot, or a `schema` at a postgresql:// URL."""
         from graphdb.export.targets import export
 
-        with self._store.cursor() as cursor:
-            model_ids = select_models(cursor, _globs(models), tags)
-        return export(self._store, os.fspath(target), model_ids, schema)
-
-    def _at(
-        self, dims: Dims, shapes: Shapes, models: Globs = None, tags: Mapping[str, str] | None = None
-    ) -> Database:
-        """A temporary database of the chosen models at other sizes. It lasts as long as its results do."""
-        from graphdb.ingest.bindings import checked_binding
-        from graphdb.ingest.rebind import check_names, rebound
-
-        binding = checked_binding(dims, shapes)
-        with self._store.cursor() as cursor:
-            model_ids = select_models(cursor, _globs(models), tags)
-        check_names([(self._store, model_ids)], binding)
-        temporary = Database()
-        temporary._store = rebound(self._store, model_ids, binding)
-        temporary._store.memory_limit = self._store.memory_limit
-        return temporary
+        return export(self._store, os.fspath(target), self._ids(models, tags), schema)
 
     @contextmanager
     def _subjects(self, models: Sequence[StrPath], dims: Dims, shapes: Shapes) -> Iterator[list[Subject]]:
-        from graphdb.ingest.bindings import checked_binding
-        from graphdb.ingest.locate import locate_all
         from graphdb.report.subject import subject_of
 
-        located = locate_all(self._store, _many(models), checked_binding(dims, shapes))
+        located = self._locate(_many(models), dims, shapes)
         with ExitStack() as stack:
             yield [stack.enter_context(subject_of(*model)) for model in located]
+
+    # A sandbox replaces these two, which may take a name for a path.
+
+    def _locate(self, models: Sequence[str], dims: Dims, shapes: Shapes) -> list[Located]:
+        from graphdb.ingest.bindings import checked_binding
+        from graphdb.ingest.locate import locate_all
+
+        return locate_all(self._store, models, checked_binding(dims, shapes))
+
+    def _saved(self, name: StrPath) -> SavedQuery:
+        from graphdb.query.saved import find_query
+
+        return find_query(os.fspath(name))
+
+    def _ids(self, models: Globs, tags: Mapping[str, str] | None) -> list[int] | None:
+        with self._store.cursor() as cursor:
+            return select_models(cursor, _globs(models), tags)
 
 
 def _checked(result: Result, strict: bool) -> Result:

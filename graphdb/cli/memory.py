@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from graphdb.cli import options, reporting
-from graphdb.cli.printing import Output, print_result, print_table
+from graphdb.cli.printing import Output, print_table
 from graphdb.cli.reporting import at_least, exact_size, records
 from graphdb.database import connect
 from graphdb.display import counted, format_bytes
@@ -38,15 +38,13 @@ def memory(
         report = database.memory(model, **options.sizes(dim, shape))
     if plot:
         report.plot(plot)
-    if output is Output.TABLE:
-        _print_peak(report)
-        _print_tensors(report)
-        _print_modules(report)
-    elif output is Output.JSON:
-        reporting.print_document(report)
-    else:
-        print_result(report.at_peak, output)
-        reporting.say_caveats(report.caveats)
+    reporting.print_report(report, output, _print_memory, report.at_peak)
+
+
+def _print_memory(report: Memory) -> None:
+    _print_peak(report)
+    _print_tensors(report)
+    _print_modules(report)
 
 
 def _print_peak(report: Memory) -> None:

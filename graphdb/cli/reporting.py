@@ -1,13 +1,13 @@
 """What the report commands share: their argument, and the parts of their text."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
 
-from graphdb.cli.printing import print_json, say
+from graphdb.cli.printing import Output, print_json, print_result, say
 from graphdb.display import format_bytes, printable
 from graphdb.store.result import Result
 
@@ -21,6 +21,17 @@ _TEXT_WIDTH = 100
 def records(result: Result) -> Iterator[dict[str, Any]]:
     """Each row by the names of its columns."""
     return (dict(zip(result.columns, row, strict=True)) for row in result)
+
+
+def print_report(report: Any, output: Output, print_text: Callable[[Any], None], rows: Result) -> None:
+    """Print a report for people, or all of it as JSON, or in any other format its main `rows`."""
+    if output is Output.TABLE:
+        print_text(report)
+    elif output is Output.JSON:
+        print_document(report)
+    else:
+        print_result(rows, output)
+        say_caveats(report.caveats)
 
 
 def print_document(report: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from graphdb.cli import options, reporting
-from graphdb.cli.printing import Output, print_result, print_table
+from graphdb.cli.printing import Output, print_table
 from graphdb.cli.reporting import count_cell, records
 from graphdb.database import connect
 from graphdb.display import counted, format_time
@@ -39,13 +39,7 @@ def time(
         report = database.time(model, profile=profile, **options.sizes(dim, shape))
     if plot:
         report.plot(plot)
-    if output is Output.TABLE:
-        _print_timing(report)
-    elif output is Output.JSON:
-        reporting.print_document(report)
-    else:
-        print_result(report.ops, output)
-        reporting.say_caveats(report.caveats)
+    reporting.print_report(report, output, _print_timing, report.ops)
 
 
 def _print_timing(report: Timing) -> None:

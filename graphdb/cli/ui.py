@@ -41,7 +41,6 @@ def ui(
     if (dim or shape) and not paths:
         raise typer.BadParameter("--dim and --shape are for dumps. The page has a form for stored models.")
     with database_or_dumps(db, paths, options.sizes(dim, shape)) as database:
-        database.sql("SELECT 1")  # a file that is no database fails here, and not in the browser
         explorer = Explorer(database, " ".join(paths or [str(db)]), port, timeout)
         print(explorer.url, flush=True)
         say("The explorer runs until you press Ctrl-C.")

@@ -27,13 +27,23 @@ def unbound_symbols(subject: Subject) -> list[str]:
     return [symbol for symbol in symbols if symbol in words]
 
 
+def unbound_inputs(subject: Subject) -> list[str]:
+    """The names that --shape can have, of inputs that the symbols cannot fix."""
+    symbols, (_, inputs) = unbound_symbols(subject), _bindable(subject)
+    return [
+        name
+        for name, _, shape, dims, _ in inputs_of(subject)
+        if name in inputs
+        and not all(axis and any(symbol in axis for symbol in symbols) for axis in _open_axes(shape, dims))
+    ]
+
+
 def options_to_add(subject: Subject) -> str | None:
     """`--dim batch=N --dim sequence=N`, with --shape for an input that symbols cannot fix. None if bound."""
-    symbols, (_, inputs) = unbound_symbols(subject), _bindable(subject)
-    options = [f"--dim {shlex.quote(f'{symbol}=N')}" for symbol in symbols]
-    for name, _, shape, dims, _ in inputs_of(subject):
-        axes = _open_axes(shape, dims)
-        if name in inputs and not all(axis and any(symbol in axis for symbol in symbols) for axis in axes):
+    options = [f"--dim {shlex.quote(f'{symbol}=N')}" for symbol in unbound_symbols(subject)]
+    inputs = unbound_inputs(subject)
+    for name, _, shape, _, _ in inputs_of(subject):
+        if name in inputs:
             sizes = (
                 "N,..." if shape is None else ",".join("N" if size is None else str(size) for size in shape)
             )

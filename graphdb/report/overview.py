@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphdb.report import caveats
-from graphdb.report.inputs import inputs_of, unbound_symbols
+from graphdb.report.inputs import inputs_of, unbound_inputs, unbound_symbols
 from graphdb.report.subject import Subject
 from graphdb.store.notebook import report_html, total
 from graphdb.store.result import Result
@@ -43,6 +43,8 @@ class Overview:
     """The dynamic dimensions that have no size yet, by the names that `dims` takes."""
     bound: dict[str, Any] = field(default_factory=dict)
     """The sizes that were given: a number for each symbol, and a list for each input."""
+    unbound_inputs: list[str] = field(default_factory=list)
+    """The inputs that have an open size which no symbol fixes, by the names that `shapes` takes."""
 
     def _repr_html_(self) -> str:
         facts = {
@@ -92,6 +94,7 @@ def overview(subject: Subject) -> Overview:
         inputs=inputs_of(subject),
         symbols=unbound_symbols(subject),
         bound=subject.model["attrs"].get("bound", {}),
+        unbound_inputs=unbound_inputs(subject),
     )
 
 

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import uvicorn
 from pydantic import ValidationError, validate_call
 from pydantic_core import to_json
@@ -20,11 +21,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from graphdb.database import Database
-from graphdb.errors import Error, QueryError
+from graphdb import Database, Error, QueryError, Sandbox
 from graphdb.ui.api import CALLS
 from graphdb.ui.guard import Guard
-from graphdb.ui.visit import Host, Stop
+from graphdb.ui.visit import Stop, visiting
 
 _ADDRESS = "127.0.0.1"
 _PAGE = Path(__file__).with_name("page")
@@ -36,7 +36,8 @@ class Explorer:
     """It listens as soon as it is made, and answers once it is run. `timeout` limits each request."""
 
     def __init__(self, database: Database, title: str, port: int, timeout: float) -> None:
-        self._host, self._title, self._timeout = Host(database), title, timeout
+        self._database, self._title, self._timeout = database, title, timeout
+        Sandbox(database).close()  # a file that is no database fails here, and not in the browser
         try:
             self._listener = socket.create_server((_ADDRESS, port))
         except OSError as error:
@@ -62,7 +63,7 @@ class Explorer:
     def _state(self, request: Request) -> Response:
         """The page asks this again and again to learn of new models, so it opens nothing."""
         try:
-            return JSONResponse({"title": self._title, "version": self._host.version()})
+            return JSONResponse({"title": self._title, "version": self._database.version()})
         except Error as error:
             return _failure(str(error))
 
@@ -71,8 +72,8 @@ class Explorer:
 
         def work(arguments: dict[str, Any], stop: Stop) -> Response:
             try:
-                with self._host.visit(stop) as db:
-                    return Response(to_json(checked_call(db, **arguments)), media_type="application/json")
+                with visiting(self._database, stop) as visit:
+                    return Response(to_json(checked_call(visit, **arguments)), media_type="application/json")
             except ValidationError as error:
                 first = error.errors()[0]
                 return _failure(f"The address has a wrong value for '{first['loc'][0]}': {first['msg']}.")
@@ -80,6 +81,8 @@ class Explorer:
                 return _failure(error.cause, line=error.line, column=error.column)
             except Error as error:
                 return _failure(str(error))
+            except duckdb.Error as error:
+                return _failure(f"Cannot read the database: {error}")
             except Exception:
                 logging.getLogger("uvicorn.error").exception("%s failed", call.__name__)
                 return _failure(_FAULT, status=500)

@@ -1,21 +1,15 @@
-"""The database as one request sees it. Only this module of the explorer touches the store."""
+"""The database as one request sees it."""
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
 from cachetools import LRUCache, cached
 
-from graphdb.database import Database, Dims, Shapes, StrPath
-from graphdb.query.tracing import Behind, rows_behind
-from graphdb.report.subject import Subject, subject_of
-from graphdb.store.engine import reporting
-from graphdb.store.selection import model_id, select_models
-from graphdb.store.store import ConfinedStore, Store
+from graphdb import Database, Result, Sandbox
 
 Record = dict[str, Any]
 Sizes = dict[str, int | list[int]]  # a number for each symbol and a list for each input, as in attrs.bound
@@ -34,30 +28,8 @@ def remembered(most: int) -> Callable[[Work], Work]:
     return decorate
 
 
-class Host:
-    """The database that is being explored. Its file is open only during visits."""
-
-    def __init__(self, database: Database) -> None:
-        self._store = database._store
-        self._store.release()
-        self._identity = object()
-        self._opening_or_closing = threading.Lock()  # at once, the closing would drop the opening's lock
-
-    def version(self) -> str:
-        return self._store.version()
-
-    @contextmanager
-    def visit(self, stop: Stop) -> Iterator[Visit]:
-        with self._opening_or_closing:
-            visit = Visit(self._store, self._identity, stop)
-            self._store.release()
-        try:
-            with reporting("read the database"):
-                yield visit
-        finally:
-            with self._opening_or_closing:
-                for store in stop.stores:
-                    store.close()
+def as_records(result: Result) -> list[Record]:
+    return [dict(zip(result.columns, row, strict=True)) for row in result]
 
 
 class Stop(threading.Event):
@@ -65,75 +37,72 @@ class Stop(threading.Event):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stores: list[ConfinedStore] = []
+        self.sandboxes: list[Sandbox] = []
 
     def set(self) -> None:
         super().set()
-        for store in self.stores:
-            store.interrupt()
+        for sandbox in self.sandboxes:
+            sandbox.interrupt()
 
 
-class Visit(Database):
-    """One commit of a database, on which SQL reads no file and a model's name is never a path."""
+@contextmanager
+def visiting(database: Database, stop: Stop) -> Iterator[Visit]:
+    """The database's file is open only during visits."""
+    try:
+        yield Visit(database, database, stop)
+    finally:
+        for sandbox in stop.sandboxes:
+            sandbox.close()
 
-    def __init__(self, store: Store, origin: Hashable, stop: Stop) -> None:
-        confined = ConfinedStore(store)
-        stop.stores.append(confined)
-        self._store, self.stop = confined, stop
-        self.version = confined.version()
-        self.identity = origin, self.version
+
+class Visit:
+    """`identity` is equal for visits that see the same rows. `origin` tells their databases apart."""
+
+    def __init__(self, database: Database, origin: Hashable, stop: Stop) -> None:
+        self.db, self.stop = Sandbox(database), stop
+        stop.sandboxes.append(self.db)
+        self.identity = origin, self.db.version()
 
     def records(self, sql: str, **values: Any) -> list[Record]:
         """The rows of a statement of our own, by column. It need not use all of `values`."""
-        with self._store.cursor() as cursor:
-            rows = cursor.execute(
-                sql, {name: v for name, v in values.items() if f"${name}" in sql}
-            ).fetchall()
-            columns = [column[0] for column in cursor.description or ()]
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+        used = {name: value for name, value in values.items() if f"${name}" in sql}
+        return as_records(self.db.sql(sql, used, warn=False))
+
+    def only(self, models: Sequence[str], sizes: Sizes) -> Visit:
+        """Some models alone, or else all, at other sizes if any are given."""
+        return Visit(self._copy(models, sizes), (self.identity, repr(sizes), *models), self.stop)
 
     def at(self, sizes: Sizes | None, *models: str) -> Visit:
         """These models at other sizes, or without any sizes this very visit."""
-        if not sizes:
-            return self
-        return Visit(self._bound(sizes, models), (self.identity, repr(sizes), models), self.stop)
+        return self.only(models, sizes) if sizes else self
 
     def model(self, name: str, sizes: Sizes | None = None) -> Model:
-        with self._store.cursor() as cursor:
-            id_ = model_id(cursor, name)
-        if sizes:
-            return self.at(sizes, name).model(name)
-        [first] = self.records(
-            """SELECT (SELECT coalesce(min(node_id), 0) FROM node WHERE model_id = $model) AS node,
-                   (SELECT coalesce(min(tensor_id), 0) FROM tensor WHERE model_id = $model) AS tensor""",
-            model=id_,
-        )
-        return Model(self, name, id_, first["node"], first["tensor"])
+        model = Model(self, name, *self._first_ids(name))
+        return self.at(sizes, name).model(name) if sizes else model
 
-    def rows_behind(self, text: str, params: Record, models: str | None, row: Record) -> Behind:
-        """The matches from which a query made one of its rows."""
-        with self._store.cursor() as cursor:
-            model_ids = select_models(cursor, [models] if models else [])
-        return rows_behind(self._store, text, params, model_ids, row)
+    @remembered(64)
+    def _first_ids(self, name: str) -> tuple[int, int, int]:
+        found = self.records("SELECT model_id FROM model WHERE name = $name", name=name)
+        if not found:
+            self.db.show(name)  # refuses it, and names the nearest
+        [first] = self.records(
+            """SELECT (SELECT coalesce(min(node_id), 0) FROM node WHERE model_id = $model_id) AS node,
+                   (SELECT coalesce(min(tensor_id), 0) FROM tensor WHERE model_id = $model_id) AS tensor""",
+            **found[0],
+        )
+        return found[0]["model_id"], first["node"], first["tensor"]
 
     @remembered(4)
-    def _bound(self, sizes: Sizes, models: Sequence[str]) -> Store:
+    def _copy(self, models: Sequence[str], sizes: Sizes) -> Database:
         dims = {name: size for name, size in sizes.items() if isinstance(size, int)}
         shapes = {name: shape for name, shape in sizes.items() if isinstance(shape, list)}
-        return self._at(dims, shapes, models or None)._store
-
-    @contextmanager
-    def _subjects(self, models: Sequence[StrPath], dims: Dims, shapes: Shapes) -> Iterator[list[Subject]]:
-        assert not dims, "sizes are given with at()"
-        assert not shapes, "sizes are given with at()"
-        with ExitStack() as stack:
-            yield [stack.enter_context(subject_of(self._store, os.fspath(name))) for name in models]
+        return self.db.at(models or None, dims=dims, shapes=shapes)
 
 
 class Model(NamedTuple):
     """The page counts a model's nodes and tensors from 0. Unlike ids, those numbers last in a URL."""
 
-    db: Visit
+    visit: Visit
     name: str
     id: int
     first_node: int
@@ -141,9 +110,9 @@ class Model(NamedTuple):
 
     @property
     def identity(self) -> Hashable:
-        return self.db.identity, self.id
+        return self.visit.identity, self.id
 
     def records(self, sql: str, **values: Any) -> list[Record]:
         """As `Visit.records`, with `$model`, `$first_node` and `$first_tensor`."""
         own = {"model": self.id, "first_node": self.first_node, "first_tensor": self.first_tensor}
-        return self.db.records(sql, **own, **values)
+        return self.visit.records(sql, **own, **values)

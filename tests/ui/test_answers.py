@@ -112,6 +112,17 @@ def test_the_times_of_the_boxes_add_up_and_unknown_is_not_zero(explorer):
     assert {tuple(box["figures"]["macs"]) for box in boxes} == {(0, False), (None, True)}
 
 
+def test_a_diffs_patterns_and_times_lead_to_their_nodes(explorer, examples):
+    pair = {"before": "unet-openvino", "after": "unet-openvino-int8"}
+    patterns = explorer.call("diff", **pair, listing="patterns")["rows"]
+    assert [row["times"] for row in patterns] == [row[0] for row in examples.diff(**pair).patterns]
+    example = explorer.call("node", model=pair["after"], node=patterns[0]["nodes"]["after"])
+    assert example["name"] == patterns[0]["example"]
+    times = explorer.call("diff", before="timed", after="timed", listing="times")["rows"]
+    example = explorer.call("node", model="timed", node=times[-1]["nodes"]["before"])
+    assert (len(times), example["time_us"]) == (49, times[-1]["before_us"])
+
+
 def test_the_list_says_which_totals_are_partial(explorer):
     whole = explorer.call("models", search="unet-o")["totals"]
     assert (whole["macs"], whole["partial_macs"]) == (3 * 24_412_160, False)

@@ -197,6 +197,14 @@ def test_cancel_sql_that_runs_on(page, explorer):
     expect(rows(page)).to_have_text(["42"])
 
 
+def test_ask_sql_at_other_sizes(page):
+    page.goto("#/query?model=transformer-dynamic&sql=SELECT macs FROM model")
+    page.get_by_label("batch").fill("8")
+    page.get_by_label("sequence").fill("512")
+    button(page, "Apply").click()
+    expect(rows(page)).to_have_text(["2684354560"])
+
+
 def test_go_from_a_step_of_the_timeline_to_a_tensor_in_the_graph(page):
     page.goto("#/memory?model=resnet-training-somas")
     summary = shown(page, ".summary strong")
@@ -222,6 +230,8 @@ def test_compare_two_models_and_find_a_change_in_the_graph(page):
     expect(before.locator(".node:is(.added, .removed, .changed)")).to_have_count(0)
     shown(page, "tbody tr", "Convert_141537").click()  # on a weight, which the whole picture lacks
     expect(after.locator(".node.added.chosen")).to_contain_text("Cast")
+    page.get_by_role("button", name="Patterns").click()
+    expect(rows(page).first).to_contain_text(re.compile(r"\d+ ..* added"))
     button(page, "Swap").click()
     expect(before.locator(".node.removed").first).to_be_in_viewport()
 

@@ -2,25 +2,25 @@
 
 from math import ceil
 
-from graphdb.report.memory import Memory
+from graphdb import Memory
 from graphdb.schema.views import TAKES_MEMORY
 from graphdb.ui.api.models import for_the_page
-from graphdb.ui.api.nodes import TENSOR_COLUMNS, link, with_type
-from graphdb.ui.api.paging import Count, as_records, paged
-from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
+from graphdb.ui.api.nodes import TENSOR_COLUMNS, link
+from graphdb.ui.api.paging import Count, paged
+from graphdb.ui.visit import Model, Record, Sizes, Visit, as_records, remembered
 
 _MOST_POINTS = 1200  # about a screen's width
 
 
 @remembered(4)
 def _memory(model: Model) -> tuple[Memory, list[Record]]:
-    report = model.db.memory(model.name)
+    report = model.visit.db.memory(model.name)
     return report, as_records(report.timeline)
 
 
-def timeline(db: Visit, model: str, sizes: Sizes | None = None) -> Record:
+def timeline(visit: Visit, model: str, sizes: Sizes | None = None) -> Record:
     """Of more steps than a screen can show, each point is the highest of a run, so no peak is lost."""
-    report, steps = _memory(db.model(model, sizes))
+    report, steps = _memory(visit.model(model, sizes))
     stride = ceil(len(steps) / _MOST_POINTS) or 1
     runs = (steps[start : start + stride] for start in range(0, len(steps), stride))
     plain = ("peak_bytes", "peak_step", "unsized_tensors", "lower_bound", "arena_bytes")
@@ -32,9 +32,9 @@ def timeline(db: Visit, model: str, sizes: Sizes | None = None) -> Record:
     }
 
 
-def live(db: Visit, model: str, step: Count, sizes: Sizes | None = None, page: Count = 0) -> Record:
+def live(visit: Visit, model: str, step: Count, sizes: Sizes | None = None, page: Count = 0) -> Record:
     """The tensors that hold memory at a step, largest first."""
-    found = db.model(model, sizes)
+    found = visit.model(model, sizes)
     tensors = found.records(
         f"""SELECT {TENSOR_COLUMNS}, {link("p")} AS producer, {link("k")} AS kept_by
         FROM tensor t
@@ -48,4 +48,4 @@ def live(db: Visit, model: str, step: Count, sizes: Sizes | None = None, page: C
     rows, place = paged(tensors, page)
     _, steps = _memory(found)
     at_step = next((row for row in steps if row["step"] == step), None)
-    return {"step": at_step, "rows": list(map(with_type, rows)), "paging": place}
+    return {"step": at_step, "rows": rows, "paging": place}

@@ -1,13 +1,11 @@
 """The list of models, and what one of them is made of."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import Literal
 
-from graphdb.report.labels import format_shape
-from graphdb.ui.api.paging import PAGE_ROWS, Count, as_records, paging
-from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
+from graphdb.ui.api.paging import PAGE_ROWS, Count, paging
+from graphdb.ui.visit import Model, Record, Sizes, Visit, as_records, remembered
 
 _MOST_TAGS, _MOST_NOTES = 500, 20
 _SIZE_OPTIONS = re.compile(r": --(dim|shape) .*")
@@ -18,7 +16,7 @@ _CHOSEN = """FROM model
 
 
 def models(
-    db: Visit,
+    visit: Visit,
     search: str = "",
     format: str = "",
     tag: str = "",
@@ -28,7 +26,7 @@ def models(
 ) -> Record:
     """A page of the models that pass the filters, the totals of them all, and the filters' choices."""
     filters = {"search": search, "format": format, "tag": tag}
-    [totals] = db.records(
+    [totals] = visit.records(
         f"""SELECT count(*) AS models, count(time_us) AS timed,
             sum(steps) AS steps, count(steps) < count(*) AS partial_steps,
             sum(parameters) AS parameters, count(parameters) < count(*) AS partial_parameters,
@@ -39,40 +37,38 @@ def models(
         **filters,
     )
     place = paging(totals["models"], page)
-    rows = db.records(
+    rows = visit.records(
         f"""SELECT name, format, steps, parameters, macs, uncosted_ops, peak_bytes, unsized_tensors, time_us,
             tags {_CHOSEN}
         ORDER BY {sort} {"DESC" if descending else "ASC"} NULLS LAST, name
         LIMIT {PAGE_ROWS} OFFSET {place["start"]}""",
         **filters,
     )
-    rows = [row | {"tags": json.loads(row["tags"])} for row in rows]
-    return {"rows": rows, "paging": place, "totals": totals, **_choices(db)}
+    return {"rows": rows, "paging": place, "totals": totals, **_choices(visit)}
 
 
 @remembered(1)
-def _choices(db: Visit) -> Record:
-    formats = db.records("SELECT format AS value, count(*) AS models FROM model GROUP BY 1 ORDER BY 1")
-    tags = db.records(
+def _choices(visit: Visit) -> Record:
+    formats = visit.records("SELECT format AS value, count(*) AS models FROM model GROUP BY 1 ORDER BY 1")
+    tags = visit.records(
         f"""SELECT * FROM (SELECT key || '=' || value AS value, count(*) AS models FROM v_tag
         GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_TAGS}) ORDER BY value"""
     )
     return {"formats": formats, "tags": tags}
 
 
-def overview(db: Visit, model: str, sizes: Sizes | None = None) -> Record:
+def overview(visit: Visit, model: str, sizes: Sizes | None = None) -> Record:
     """`Database.show`, and the sizes that the model takes."""
-    return _overview(db.model(model, sizes)) | {"bindable": _bindable(db.model(model))}
+    return _overview(visit.model(model, sizes)) | {"bindable": _bindable(visit.model(model))}
 
 
 @remembered(16)
 def _overview(model: Model) -> Record:
-    shown = model.db.show(model.name)
+    shown = model.visit.db.show(model.name)
     plain = "name format source producer tags steps parameters macs peak_bytes uncosted_ops unsized_tensors"
-    inputs = [row | {"text": _shape_text(row)} for row in as_records(shown.inputs)]
-    notes = as_records(shown.notes)
+    inputs, notes = as_records(shown.inputs), as_records(shown.notes)
     return {
-        **{field: getattr(shown, field) for field in (*plain.split(), "symbols", "bound")},
+        **{field: getattr(shown, field) for field in (*plain.split(), "symbols", "unbound_inputs", "bound")},
         "caveats": for_the_page(caveat for some in shown.caveats.values() for caveat in some),
         "ops": as_records(shown.ops),
         "inputs": inputs[:PAGE_ROWS],
@@ -87,21 +83,12 @@ def for_the_page(caveats: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(_SIZE_OPTIONS.sub(" in the form above.", caveat) for caveat in caveats))
 
 
-def _shape_text(tensor: Record) -> str:
-    return "[…]" if tensor["shape"] is None else format_shape(tensor["shape"], tensor["dims"])
-
-
 def _bindable(stored: Model) -> list[Record]:
-    """A field for each symbol, for each input that has an open size without one, and for each stored size."""
+    """A field for each open symbol, for each input that symbols cannot fix, and for each stored size."""
     shown = _overview(stored)
-    origin = stored.records(
-        "SELECT bindable FROM graphdb_origin WHERE model_id = $model AND bindable NOTNULL"
-    )
-    shapeable = json.loads(origin[0]["bindable"])["inputs"] if origin else []
-    fields = {symbol: {"is_shape": False, "hint": ""} for symbol in shown["symbols"]}
-    for tensor in shown["inputs"]:
-        if tensor["name"] in shapeable and ("?" in tensor["text"] or tensor["shape"] is None):
-            fields[tensor["name"]] = {"is_shape": True, "hint": tensor["text"].strip("[]")}
+    shapes = {tensor["name"]: tensor["shape"] for tensor in shown["inputs"]}
+    fields = {symbol: {"is_shape": False, "hint": None} for symbol in shown["symbols"]}
+    fields |= {name: {"is_shape": True, "hint": shapes.get(name)} for name in shown["unbound_inputs"]}
     for name, size in shown["bound"].items():
-        fields[name] = {"is_shape": isinstance(size, list), "hint": str(size).strip("[]")}
+        fields[name] = {"is_shape": isinstance(size, list), "hint": size}
     return [{"name": name, **field} for name, field in fields.items()]

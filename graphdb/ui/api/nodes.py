@@ -1,11 +1,9 @@
 """One node with all that is known of it, and finding nodes by name."""
 
-import json
 from collections import defaultdict
 
+from graphdb import Error
 from graphdb.display import format_value
-from graphdb.errors import Error
-from graphdb.report.labels import format_shape
 from graphdb.ui.api.paging import Count
 from graphdb.ui.visit import Model, Record, Sizes, Visit
 
@@ -22,14 +20,8 @@ def link(alias: str) -> str:
     return f"CASE WHEN {alias}.node_id IS NOT NULL THEN {{{fields}}} END"
 
 
-def with_type(tensor: Record) -> Record:
-    """The shape and dtype as one text, such as `float32[batch, 64]`."""
-    shape, dims, dtype = (tensor.pop(key) for key in ("shape", "dims", "dtype"))
-    return tensor | {"type": (dtype or "") + ("" if shape is None else format_shape(shape, dims))}
-
-
-def node(db: Visit, model: str, node: Count, sizes: Sizes | None = None) -> Record:
-    found = db.model(model, sizes)
+def node(visit: Visit, model: str, node: Count, sizes: Sizes | None = None) -> Record:
+    found = visit.model(model, sizes)
     id_ = found.first_node + node
     facts = found.records(
         f"""SELECT n.name, n.op, n.kind, n.family, n.phase, n.step, n.macs, n.time_us, n.line, n.attrs,
@@ -42,7 +34,7 @@ def node(db: Visit, model: str, node: Count, sizes: Sizes | None = None) -> Reco
     )
     if not facts:
         raise Error(f"{model} has no node {node}. It may have been read again since this link was made.")
-    attrs = json.loads(facts[0].pop("attrs") or "{}")
+    attrs = facts[0].pop("attrs") or {}
     source, raw = attrs.pop("source", None), attrs.pop("raw", {})
     inputs, outputs = _inputs(found, id_), _outputs(found, id_)
     return {
@@ -64,7 +56,7 @@ def _as_texts(attrs: Record) -> list[tuple[str, str]]:
 
 
 def _inputs(model: Model, node_id: int) -> list[Record]:
-    rows = model.records(
+    return model.records(
         f"""SELECT {TENSOR_COLUMNS}, f.operand, {link("p")} AS producer
         FROM flow f
         JOIN tensor t ON t.model_id = $model AND t.tensor_id = f.tensor_id
@@ -72,7 +64,6 @@ def _inputs(model: Model, node_id: int) -> list[Record]:
         WHERE f.model_id = $model AND f.dst_id = $node ORDER BY f.dst_port, f.position, f.flow_id""",
         node=node_id,
     )
-    return list(map(with_type, rows))
 
 
 def _outputs(model: Model, node_id: int) -> list[Record]:
@@ -96,12 +87,12 @@ def _outputs(model: Model, node_id: int) -> list[Record]:
     for row in rows:
         own = readers[row["tensor"]]
         row |= {"readers": own[:_MOST_LISTED], "more_readers": len(own[_MOST_LISTED:])}
-    return list(map(with_type, rows))
+    return rows
 
 
-def search(db: Visit, model: str, text: str, sizes: Sizes | None = None) -> Record:
+def search(visit: Visit, model: str, text: str, sizes: Sizes | None = None) -> Record:
     """The nodes with `text` in their name, or else in their op, kind, module or a result's name."""
-    rows = db.model(model, sizes).records(
+    rows = visit.model(model, sizes).records(
         f"""SELECT n.node_id - $first_node AS node, n.name, n.kind, s.path AS scope, count(*) OVER () AS total
         FROM node n LEFT JOIN scope s ON s.model_id = $model AND s.scope_id = n.scope_id
         WHERE n.model_id = $model AND (

@@ -1,12 +1,9 @@
 """Long lists go to the browser a page at a time."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
-
-from graphdb.store.result import Result
-from graphdb.ui.visit import Record
 
 T = TypeVar("T")
 Count = Annotated[int, Field(ge=0, lt=2**31)]  # the number of a page, row, step, node or tensor
@@ -28,11 +25,3 @@ def paging(total: int, page: int) -> dict[str, int]:
 def paged(rows: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, int]]:
     place = paging(len(rows), page)
     return rows[place["start"] : place["stop"]], place
-
-
-def as_records(result: Result) -> list[Record]:
-    return [as_record(result.columns, row) for row in result]
-
-
-def as_record(columns: Sequence[str], row: Sequence[Any]) -> Record:
-    return dict(zip(columns, row, strict=True))

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
 
+from graphdb import Picture
 from graphdb.display import counted
-from graphdb.report.draw.elements import FILL_OF_FAMILY, Box, Frame
 from graphdb.ui.api.paging import Count
 from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
+
+if TYPE_CHECKING:
+    from graphdb.report.draw.elements import Box, Frame
 
 _NO_CHANGES: Mapping[int, str] = {}
 _NO_LIMIT = 86_400.0  # seconds. The request's own limit stops a layout.
@@ -17,6 +21,7 @@ class Op(NamedTuple):
     """What a box can be coloured by. `bytes` and `lifetime` are those of the op's results."""
 
     owner_id: int | None
+    family: str
     macs: int | None
     bytes: int | None
     lifetime: int | None
@@ -24,7 +29,7 @@ class Op(NamedTuple):
 
 
 def picture(
-    db: Visit,
+    visit: Visit,
     model: str,
     sizes: Sizes | None = None,
     opened: Sequence[str] = (),
@@ -34,7 +39,7 @@ def picture(
     reveal: Sequence[Count] = (),
 ) -> Record:
     """The whole model; or `nodes` and `tensors`, lit among their neighbours."""
-    return laid_out(db.model(model, sizes), opened, closed, nodes, tensors, reveal)
+    return laid_out(visit.model(model, sizes), opened, closed, nodes, tensors, reveal)
 
 
 def laid_out(
@@ -48,14 +53,14 @@ def laid_out(
 ) -> Record:
     """`changes` are those of a diff, by node."""
     focus = [model.first_node + node for node in nodes], [model.first_tensor + tensor for tensor in tensors]
-    drawn = model.db.picture(
+    drawn = model.visit.db.picture(
         model.name,
         opened=opened,
         closed=closed,
         focus=focus if any(focus) else None,
         reveal=[model.first_node + node for node in reveal],
     )
-    frames, ops = list(_frames(drawn.whole)), _ops(model)
+    frames, ops = list(_frames(drawn)), _ops(model)
     boxes = [_box(model, box, frame, ops, changes) for frame in frames for box in frame.boxes]
     producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
     boxed = {id_ - model.first_node for frame in frames for box in frame.boxes for id_ in box.node_ids}
@@ -64,7 +69,7 @@ def laid_out(
             f"Not drawn: {counted(len(undrawn), 'change')} to weights, constants or plumbing."
         )
     return {
-        "svg": drawn.svg(_NO_LIMIT, model.db.stop),
+        "svg": drawn.svg(_NO_LIMIT, model.visit.stop),
         "boxes": sorted(boxes, key=lambda box: box["number"]),
         "frames": [
             {"number": frame.number, "key": frame.key, "unroll_key": frame.unroll_key}
@@ -80,19 +85,21 @@ def laid_out(
             }
             for arrow in drawn.arrows
         ],
-        "legend": _legend({box["fill"] for box in boxes}),
+        "legend": _legend([box for frame in frames for box in frame.boxes], ops),
         "omissions": drawn.omissions,
     }
 
 
-def _frames(whole: Frame) -> Iterator[Frame]:
-    frames = [whole]
+def _frames(drawn: Picture) -> Iterator["Frame"]:
+    frames = [drawn.whole]
     for frame in frames:
         yield frame
         frames += frame.frames
 
 
-def _box(model: Model, box: Box, around: Frame, ops: Mapping[int, Op], changes: Mapping[int, str]) -> Record:
+def _box(
+    model: Model, box: "Box", around: "Frame", ops: Mapping[int, Op], changes: Mapping[int, str]
+) -> Record:
     held = set(box.node_ids)
     inside = [ops[id_] for id_ in held if id_ in ops]
     # The time of a loop includes that of its body.
@@ -127,7 +134,7 @@ def _sum(values: Sequence[float | None]) -> tuple[float | None, bool]:
 def _ops(model: Model) -> dict[int, Op]:
     """A view adds no bytes."""
     rows = model.records(
-        """SELECT n.node_id, g.owner_id, CASE WHEN n.step IS NULL THEN 0 ELSE n.macs END AS macs,
+        """SELECT n.node_id, g.owner_id, n.family, CASE WHEN n.step IS NULL THEN 0 ELSE n.macs END AS macs,
             CASE WHEN NOT coalesce(t.is_unsized, false) THEN coalesce(t.bytes, 0) END AS bytes, t.lifetime,
             CASE WHEN n.step IS NULL THEN coalesce(n.time_us, 0) ELSE n.time_us END AS time_us
         FROM node n JOIN graph g USING (model_id, graph_id)
@@ -150,9 +157,10 @@ def _producers(model: Model, tensor_ids: list[int]) -> dict[int, int]:
     return {row["tensor_id"]: row["node"] for row in rows}
 
 
-def _legend(fills: set[str]) -> list[tuple[str, str]]:
-    families = defaultdict(list)
-    for family, fill in FILL_OF_FAMILY.items():
-        if fill in fills:
-            families[fill].append(family)
-    return [(fill, ", ".join(names)) for fill, names in families.items()]
+def _legend(boxes: Sequence["Box"], ops: Mapping[int, Op]) -> list[tuple[str, str]]:
+    """Each colour of the boxes of single ops, with the families that have it."""
+    families = defaultdict(set)
+    for box in boxes:
+        if box.look == "op":
+            families[box.fill].add(ops[box.node_ids[0]].family)
+    return sorted(((fill, ", ".join(sorted(names))) for fill, names in families.items()), key=itemgetter(1))

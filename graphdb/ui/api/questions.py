@@ -3,20 +3,17 @@
 import io
 import json
 import re
-from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from graphdb import QueryError, Result
 from graphdb.display import format_bytes, format_value, is_number, write_csv
-from graphdb.errors import QueryError
-from graphdb.query.saved import SavedQuery, find_query, library_names
 from graphdb.schema.tables import TABLES, Table
 from graphdb.schema.views import VIEWS, View
-from graphdb.store.result import Result
-from graphdb.ui.api.paging import Count, as_records, paged
-from graphdb.ui.visit import Record, Sizes, Visit, remembered
+from graphdb.ui.api.paging import Count, paged
+from graphdb.ui.visit import Record, Sizes, Visit, as_records, remembered
 
 MOST_ROWS = 100_000
 _LONGEST_CELL = 1000
@@ -32,17 +29,19 @@ class Question(BaseModel):
     models: str = ""  # a name or glob
     sizes: Sizes = {}
 
-    def database(self, db: Visit) -> Visit:
-        return db.at(self.sizes, *filter(None, [self.models]))
+    def database(self, visit: Visit) -> Visit:
+        """SQL cannot be told which models to look at, so it gets a database that has no others."""
+        if self.models and self.language == "sql":
+            return visit.only([self.models], self.sizes)
+        return visit.at(self.sizes, *filter(None, [self.models]))
 
-    def statement(self, db: Visit) -> tuple[str, Record]:
-        """The text, and the values of its parameters."""
-        if not self.saved:
-            return self.text, {name: _value(text) for name, text in self.params.items()}
-        saved = _from_library(self.saved)
-        given = {name: text if name in saved.verbatim else _value(text) for name, text in self.params.items()}
-        ask = partial(db.query, models=self.models or None)
-        return saved.text, saved.checked(given, ask)
+    def values(self, visit: Visit) -> Record:
+        """The values of the parameters. What a saved query takes as text is no JSON."""
+        declared = [
+            field for each in _library(visit) if each["name"] == self.saved for field in each["fields"]
+        ]
+        texts = {field["name"] for field in declared if field["is_text"]}
+        return {name: text if name in texts else _value(text) for name, text in self.params.items()}
 
 
 class Answer(NamedTuple):
@@ -53,10 +52,9 @@ class Answer(NamedTuple):
     warnings: list[str]
 
 
-def _from_library(name: str) -> SavedQuery:
-    if name not in library_names():  # or `find_query` would take the name for a path
-        raise QueryError(f"There is no saved query named '{name}'.")
-    return find_query(name)
+@remembered(1)
+def _library(visit: Visit) -> list[Record]:
+    return as_records(visit.db.saved_queries(full=True))
 
 
 def _value(text: str) -> Any:
@@ -67,23 +65,25 @@ def _value(text: str) -> Any:
 
 
 @remembered(4)
-def answer_to(db: Visit, question: Question) -> Answer:
+def answer_to(visit: Visit, question: Question) -> Answer:
     """Kept, so that its pages, its CSV and a click on a row all see the same rows in the same order."""
-    db = question.database(db)
-    text, params = question.statement(db)
+    visit = question.database(visit)
+    params, models = question.values(visit), question.models or None
     if question.language == "sql":
-        result = _sql(db, text, params)
+        result = _sql(visit, question.text, params)
+    elif question.saved:
+        result = visit.db.run(question.saved, params, models=models)
     else:
-        result = db.query(text, params, models=question.models or None)
+        result = visit.db.query(question.text, params, models=models)
     rows = list(islice(result, MOST_ROWS + 1))
     return Answer(
         result.columns, result.byte_columns, rows[:MOST_ROWS], len(rows) > MOST_ROWS, result.warnings
     )
 
 
-def _sql(db: Visit, text: str, params: Record) -> Result:
+def _sql(visit: Visit, text: str, params: Record) -> Result:
     try:
-        return db.sql(text, params or None)
+        return visit.db.sql(text, params or None)
     except QueryError as error:
         cause = error.cause
         if cause.startswith("Permission Error"):
@@ -97,9 +97,9 @@ def _sql(db: Visit, text: str, params: Record) -> Result:
         raise QueryError(_SQL_PLACE.sub("", cause), line, max(column, 1)) from None
 
 
-def answer(db: Visit, question: Question, page: Count = 0) -> Record:
+def answer(visit: Visit, question: Question, page: Count = 0) -> Record:
     """One page of rows, as text. A null stays null."""
-    whole = answer_to(db, question)
+    whole = answer_to(visit, question)
     rows, place = paged(whole.rows, page)
     columns = [
         {"name": name, "is_numeric": any(is_number(row[index]) for row in rows)}
@@ -107,7 +107,7 @@ def answer(db: Visit, question: Question, page: Count = 0) -> Record:
     ]
     are_bytes = [name in whole.byte_columns for name in whole.columns]
     cells = [list(map(_cell, row, are_bytes)) for row in rows]
-    about = {"is_cut": whole.is_cut, "warnings": whole.warnings, "version": db.version}
+    about = {"is_cut": whole.is_cut, "warnings": whole.warnings, "version": visit.db.version()}
     return {"columns": columns, "rows": cells, "paging": place, **about}
 
 
@@ -118,29 +118,17 @@ def _cell(value: Any, is_bytes: bool) -> str | None:
     return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
 
 
-def csv(db: Visit, question: Question) -> str:
-    whole, file = answer_to(db, question), io.StringIO()
+def csv(visit: Visit, question: Question) -> str:
+    whole, file = answer_to(visit, question), io.StringIO()
     write_csv(file, whole.columns, whole.rows)
     return file.getvalue()
 
 
-def saved_queries(db: Visit) -> list[Record]:
-    return [
-        {"name": saved.name, "summary": saved.summary, "text": saved.text, "parameters": _fields(saved)}
-        for saved in map(find_query, library_names())
-    ]
+def saved_queries(visit: Visit) -> list[Record]:
+    return _library(visit)
 
 
-def _fields(saved: SavedQuery) -> list[Record]:
-    typed = {
-        name: value if name in saved.verbatim else json.dumps(value) for name, value in saved.defaults.items()
-    }
-    return [
-        {"name": name, "meaning": text, "default": typed.get(name)} for name, text in saved.meanings.items()
-    ]
-
-
-def words(db: Visit) -> list[Record]:
+def words(visit: Visit) -> list[Record]:
     """`Database.schema`, and the columns of the tables and views."""
     relations: dict[str, Table | View] = {**TABLES, **VIEWS}
     columns = [
@@ -148,4 +136,4 @@ def words(db: Visit) -> list[Record]:
         for name, relation in relations.items()
         for column in relation.columns
     ]
-    return as_records(db.schema()) + columns
+    return as_records(visit.db.schema()) + columns

@@ -23,17 +23,16 @@
  */
 
 /**
- * @typedef {{name: string, is_shape: boolean, hint: string}} Bindable
+ * @typedef {{name: string, is_shape: boolean, hint: number | (number | null)[] | null}} Bindable
+ * @typedef {{dtype: string | null, shape: (number | null)[] | null, dims: (string | null)[] | null}} TensorType
  *
  * @typedef {object} Contents
  * @property {string} source
  * @property {string | null} producer
- * @property {string[]} symbols
- * @property {Sizes} bound
  * @property {Bindable[]} bindable
  * @property {string[]} caveats
  * @property {{kind: string, ops: number}[]} ops
- * @property {{name: string | null, dtype: string | null, text: string}[]} inputs
+ * @property {(TensorType & {name: string | null})[]} inputs
  * @property {number} more_inputs
  * @property {{line: number | null, severity: string, message: string}[]} notes
  * @property {number} more_notes
@@ -42,17 +41,17 @@
  */
 
 /**
- * @typedef {object} Tensor
+ * @typedef {object} TensorFacts
  * @property {number} tensor
  * @property {string | null} name
  * @property {string} role
- * @property {string} type
  * @property {number | null} bytes
  * @property {number | null} first_step
  * @property {number | null} last_step
  * @property {number | null} lifetime
  * @property {boolean} returned
  *
+ * @typedef {TensorFacts & TensorType} Tensor
  * @typedef {Tensor & {producer: Link, operand: string}} Operand
  * @typedef {Tensor & {readers: Link[], more_readers: number} & Record<"kept_by" | "alias_of", Link | null>} Output
  */
@@ -125,8 +124,8 @@
  *
  * @typedef {{model: string, nodes: number[], tensors: number[]}} Place
  * @typedef {{places: Place[], more: number, is_cut: boolean}} Matches
- * @typedef {{name: string, meaning: string, default: string | null}} Parameter
- * @typedef {{name: string, summary: string, text: string, parameters: Parameter[]}} SavedQuery
+ * @typedef {{name: string, meaning: string, is_text: boolean, default?: unknown}} Parameter
+ * @typedef {{name: string, summary: string, text: string, fields: Parameter[]}} SavedQuery
  * @typedef {{section: string, name: string, of: string | null, description: string | null}} Word
  */
 
@@ -154,15 +153,15 @@
  */
 
 /**
- * @typedef {object} DiffRow
- * @property {Change} change
- * @property {string} kind
- * @property {string | null} before
- * @property {string | null} after
- * @property {string} detail
- * @property {Record<"before" | "after", number | null>} nodes
+ * @typedef {{nodes: Record<"before" | "after", number | null>}} DiffRow
+ * @typedef {DiffRow & {kind: string, before: string | null, after: string | null}} PairedNode
+ * @typedef {PairedNode & {change: Change, detail: string}} ChangedNode
+ * @typedef {PairedNode & Record<"before_us" | "after_us" | "change_us", number | null>} ChangedTime
+ * @typedef {DiffRow & {times: number, before: string[], after: string[], detail: string | null}} Pattern
  *
  * @typedef {object} Diff
+ * @property {"changes" | "patterns" | "times"} listing
+ * @property {Record<Diff["listing"], number>} lists The length of each.
  * @property {DiffRow[]} rows
  * @property {Paging} paging
  * @property {Record<Change, number>} counts

@@ -1,7 +1,7 @@
 /** What stands beside the graph: the chosen node, or else the model. */
 
 import { h, styled } from "../lib/dom.js";
-import { bytes, counted, figure, time, totalOf, TOTALS, whole } from "../lib/format.js";
+import { bytes, counted, figure, time, totalOf, TOTALS, typeOf, whole } from "../lib/format.js";
 import { warnings } from "../parts/pane.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -18,7 +18,7 @@ export function modelPanel(model) {
     return h("li", {}, h("span", {}, kind), h("span", {}, bar), h("span", {}, whole(ops)));
   });
   const totals = TOTALS.map((total) => tile(total.label, totalOf(model, total)));
-  const inputs = model.inputs.map(({ name, dtype, text }) => fact(name ?? "", `${dtype ?? ""}${text}`));
+  const inputs = model.inputs.map((tensor) => fact(tensor.name ?? "", typeOf(tensor) || "?"));
   const notes = model.notes.map(({ line, message }) => h("p", {}, line ? `Line ${line}: ` : "", message));
   return [
     h("h2", {}, model.name),
@@ -92,7 +92,7 @@ function output(tensor, linkTo) {
 /** @param {Tensor} tensor @param {Child[][]} details */
 function card(tensor, details) {
   const size = tensor.bytes === null ? "size unknown" : bytes(tensor.bytes);
-  const head = h("p", {}, h("span", { class: "mono" }, tensor.type || tensor.role), h("small", {}, size));
+  const head = h("p", {}, h("span", { class: "mono" }, typeOf(tensor) || tensor.role), h("small", {}, size));
   return h("div", { class: "card" }, head, facts([fact("Name", tensor.name), ...details]));
 }
 

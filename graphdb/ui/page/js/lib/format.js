@@ -29,6 +29,13 @@ export function counted(count, noun) {
   return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** `float32[batch, 64, ?]`. @param {import("../types.js").TensorType} tensor */
+export function typeOf({ dtype, shape, dims }) {
+  const symbols = dims?.length === shape?.length ? dims : null;
+  const axes = shape?.map((size, axis) => size ?? symbols?.[axis] ?? "?");
+  return (dtype ?? "") + (axes ? `[${axes.join(", ")}]` : "");
+}
+
 /**
  * A figure that may be unknown, or that leaves something out.
  * @param {number | null} value

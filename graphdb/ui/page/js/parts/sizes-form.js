@@ -32,7 +32,7 @@ export class SizesForm {
     const given = Object.entries(sizes).map(([name, size]) => ({
       name,
       is_shape: Array.isArray(size),
-      hint: "",
+      hint: null,
     }));
     const byName = new Map([...fields, ...given, ...fields].map((field) => [field.name, field]));
     this.#inputs = new Map([...byName.values()].map((field) => [field, sizeInput(field, sizes)]));
@@ -62,7 +62,10 @@ function sizeInput({ name, is_shape, hint }, sizes) {
   return h("input", {
     class: is_shape && "shape",
     value: Object.hasOwn(sizes, name) ? String(sizes[name]) : "",
-    placeholder: hint || "?",
+    placeholder: [hint]
+      .flat()
+      .map((size) => size ?? "?")
+      .join(", "),
     pattern: is_shape ? String.raw`[\[\( ]*\d{1,15}( *[,x ] *\d{1,15})*[\]\), ]*` : String.raw` *\d{1,15} *`,
     title: is_shape ? "Whole numbers, such as 8, 512" : "A whole number",
   });

@@ -27,7 +27,7 @@ export class Parameters {
     this.#inputs.clear();
     const labels = [...new Set(used.map((token) => token.text.slice(1)))].map((name) => {
       const known = declared.find((parameter) => parameter.name === name);
-      const value = Object.hasOwn(values, name) ? values[name] : known?.default;
+      const value = Object.hasOwn(values, name) ? values[name] : known && typed(known);
       const input = h("input", { value, required: true, spellcheck: "false", "aria-label": `$${name}` });
       this.#inputs.set(name, input);
       return h(
@@ -40,4 +40,9 @@ export class Parameters {
     });
     fill(this.element, labels);
   }
+}
+
+/** A default, as it would be typed. @param {Parameter} parameter */
+function typed({ is_text: isText, default: value }) {
+  return isText && typeof value === "string" ? value : JSON.stringify(value);
 }

@@ -3,15 +3,13 @@
 import { Canvas } from "../graph/canvas.js";
 import { Latest } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { compact, figure, time, TOTALS, whole } from "../lib/format.js";
 import { change, go, link, Route } from "../lib/route.js";
+import { changeLists } from "../parts/changes.js";
 import { modelPicker } from "../parts/model-picker.js";
-import { empty, Pane, warnings } from "../parts/pane.js";
+import { empty, Pane } from "../parts/pane.js";
 import { SizesForm } from "../parts/sizes-form.js";
-import { pager, table } from "../parts/table.js";
 
-/** @import { Column } from "../parts/table.js" */
-/** @import { Diff, DiffRow, View } from "../types.js" */
+/** @import { DiffRow, View } from "../types.js" */
 
 /** @returns {View} */
 export function diffView() {
@@ -49,9 +47,9 @@ export function diffView() {
       after.picker.set(pair.after);
       for (const button of extents) button.ariaPressed = String(button.value === route.text("only"));
       sizes.show([pair.before, pair.after].filter(Boolean), pair.sizes);
-      const answer =
-        pair.before && pair.after ? diffs.get({ ...pair, page: route.number("page") ?? 0 }) : null;
-      if (answer) await list.show(answer, renderChanges);
+      const part = { listing: route.text("list") || "changes", page: route.number("page") ?? 0 };
+      const answer = pair.before && pair.after ? diffs.get({ ...pair, ...part }) : null;
+      if (answer) await list.show(answer, changeLists);
       else
         list.set(empty("Compare two models", "Choose both above to see what a pass or an export changed."));
       const diff = await answer?.catch(() => null);
@@ -105,39 +103,4 @@ function side(key, label) {
       if (!canvas.point(node) && node !== null && (await draw([node]))) canvas.point(node);
     },
   };
-}
-
-/** @param {Diff} diff */
-function renderChanges({ rows, paging, counts, totals, caveats }) {
-  const badges = Object.entries(counts).map(([sort, count]) => {
-    return h("span", { class: `badge ${sort}` }, `${whole(count)} ${sort}`);
-  });
-  /** @type {Column<DiffRow>[]} */
-  const columns = [
-    { label: "Change", cell: (row) => h("span", { class: `badge ${row.change}` }, row.change) },
-    {
-      label: "Node",
-      class: "wide wrapped",
-      cell: (row) => [h("b", {}, row.kind), " ", row.after ?? row.before, h("small", {}, row.detail)],
-    },
-  ];
-  const changes = rows.length
-    ? table(columns, rows, (_, place) => change({ row: paging.start + place }))
-    : empty("No node differs", "Names, modules and the values of weights are not compared.");
-  const figures = h("table", { class: "totals" }, totals.map(totalRow));
-  return [h("div", { class: "summary" }, badges), figures, ...warnings(caveats), changes, pager(paging)];
-}
-
-/** @param {Diff["totals"][number]} row */
-function totalRow({ total, before, after, change: gain, partial }) {
-  const timed = total === "time_us" ? { label: "Time", format: time } : { label: total, format: compact };
-  const { label, format } = TOTALS.find(({ key }) => key === total) ?? timed;
-  const difference = gain === 0 ? "same" : `${gain && gain > 0 ? "+" : ""}${figure(gain, format)}`;
-  const cells = [figure(before, format, partial[0]), figure(after, format, partial[1]), difference];
-  return h(
-    "tr",
-    {},
-    h("th", { scope: "row" }, label),
-    cells.map((text) => h("td", {}, text)),
-  );
 }

@@ -3,7 +3,7 @@
 import { tile } from "../graph/panels.js";
 import { Latest } from "../lib/api.js";
 import { h, styled } from "../lib/dom.js";
-import { bytes, counted, figure, whole } from "../lib/format.js";
+import { bytes, counted, figure, typeOf, whole } from "../lib/format.js";
 import { adjust, go, link, Route } from "../lib/route.js";
 import { modelPicker } from "../parts/model-picker.js";
 import { empty, Pane, warnings } from "../parts/pane.js";
@@ -89,7 +89,7 @@ function renderLive({ step, rows, paging }, lastStep) {
     { label: "Bytes", class: "number", cell: (tensor) => figure(tensor.bytes, bytes) },
     { label: "Share", class: "number", cell: (tensor) => share(tensor)?.toFixed(1).concat("%") },
     { label: "Tensor", class: "name", cell: (tensor) => tensor.name },
-    { label: "Type", cell: (tensor) => h("code", {}, tensor.type || "?") },
+    { label: "Type", cell: (tensor) => h("code", {}, typeOf(tensor) || "?") },
     { label: "Made by", cell: (tensor) => named(tensor.producer) },
     { label: "Kept by", cell: (tensor) => (tensor.returned ? "the graph's output" : named(tensor.kept_by)) },
     { label: "Steps", class: "number", cell: (tensor) => `${tensor.first_step} to ${tensor.last_step}` },

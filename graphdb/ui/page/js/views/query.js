@@ -57,9 +57,8 @@ export function queryView() {
   function edit(text, language, values) {
     editor.set(text, language);
     drafts[language] = text;
-    parameters.show(text, language, saved?.parameters ?? [], values);
+    parameters.show(text, language, saved?.fields ?? [], values);
     for (const tab of tabs) tab.ariaPressed = String(tab.value === language);
-    picker.element.hidden = language === "sql";
   }
 
   /** @param {string} language */
@@ -71,8 +70,7 @@ export function queryView() {
   /** @param {SubmitEvent} event */
   function run(event) {
     event.preventDefault();
-    const [route, isSql] = [new Route(), editor.language === "sql"];
-    const model = isSql ? "" : picker.input.value;
+    const [route, model] = [new Route(), picker.input.value];
     const href = route.to("query", {
       model,
       sizes: model && model === route.text("model") ? route.params.getAll("sizes") : null,
@@ -118,9 +116,7 @@ export function queryView() {
       );
     }
     sizes.show(question.models && !/[*?]/.test(question.models) ? [question.models] : [], question.sizes);
-    const lacking = saved?.parameters.find(
-      (each) => each.default === null && !(each.name in question.params),
-    );
+    const lacking = saved?.fields.find((each) => !("default" in each) && !(each.name in question.params));
     if (lacking) output.set(empty(`It needs $${lacking.name}`, "Fill it in above, and press Run."));
     else if (!question.text && !question.saved) {
       output.set(empty("Ask a question", "Run the query above with `Ctrl+Enter`, or choose a saved one."));

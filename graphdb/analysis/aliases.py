@@ -35,11 +35,13 @@ class AliasFinder:
             if not (op.results or op.operands):
                 continue
             shared = self._shared_operands(op) if follows_ops and op.operands else {}
-            sources = [self._stated_source(tensor) or shared.get(tensor.port) for tensor in op.results]
-            for tensor, source in zip(op.results, sources, strict=True):
-                if source and source.owner is not tensor and (source.op.id <= op.id or op.family == "Stored"):
-                    tensor.alias_of = source.owner
-                    tensor.role = source.owner.role
+            sources: dict[Tensor, Tensor] = {}  # for each result that has one, whose memory it uses
+            for tensor in op.results:
+                if source := self._stated_source(tensor) or shared.get(tensor.port):
+                    sources[tensor] = source
+                    owner = source.owner
+                    if owner is not tensor and (source.op.id <= op.id or op.family == "Stored"):
+                        tensor.alias_of, tensor.role = owner, owner.role
             if follows_ops:
                 self.striding.follow(op, sources)
 
@@ -56,7 +58,7 @@ class AliasFinder:
         """By the port of a result, the operand whose memory it uses."""
         traits, first = op.entry.traits, op.operands[0]
         outputs = _outputs(op)
-        in_place = Trait.IN_PLACE in traits or self._is_told_in_place(op)
+        in_place = (traits and Trait.IN_PLACE in traits) or self._is_told_in_place(op)
         if op.computes and (outputs or in_place):
             op.attributes = (op.attributes or {}) | {"in_place": True}
         if outputs:

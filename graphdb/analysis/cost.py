@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import isqrt, prod
 
-from graphdb.analysis.layouts import Convolution
+from graphdb.analysis.layouts import Convolution, convolution
 from graphdb.analysis.objects import Analysis, Block, Op, Tensor
 from graphdb.analysis.packing import numbers_in
 from graphdb.analysis.settings import integers, is_passed, setting
@@ -43,9 +43,10 @@ def count_macs(analysis: Analysis) -> None:
 def _macs(analysis: Analysis, op: Op) -> int | None:
     if op.node.settings and "macs" in op.node.settings:
         return _count(op.node.settings["macs"])
-    if Trait.NO_MACS in op.entry.traits or (op.node.bodies and op.family == "Control"):
+    traits = op.entry.traits
+    if (traits and Trait.NO_MACS in traits) or (op.node.bodies and op.family == "Control"):
         return 0
-    if Trait.UNCOSTED in op.entry.traits:
+    if traits and Trait.UNCOSTED in traits:
         return None
     if op.kind in _FORMULAS:
         return _FORMULAS[op.kind](analysis, op)
@@ -70,7 +71,7 @@ def _times(shape: Sizes | None, factor: int | None) -> int | None:
     return None if shape is None or factor is None else prod(shape) * factor
 
 
-def _macs_per_element(conv: Convolution, transposed: bool) -> int | None:
+def _macs_per_element(op: Op, conv: Convolution, transposed: bool) -> int | None:
     """For each element of a conv's result, or of a transposed conv's operand."""
     if weight := conv.weight:
         if not (transposed and conv.states_layout):
@@ -79,7 +80,7 @@ def _macs_per_element(conv: Convolution, transposed: bool) -> int | None:
         channels = conv.operand_channels(len(weight.kernel)) or weight.inputs * (weight.groups or 1)
         elements = weight.outputs * weight.inputs * (weight.groups or 1) * prod(weight.kernel)
         return elements // channels if channels else 0
-    attributes = conv.op.attributes or {}
+    attributes = op.attributes or {}
     kernel, groups = attributes.get("kernel", []), attributes.get("groups", 0)
     if not kernel or groups < 1:
         return None
@@ -88,12 +89,12 @@ def _macs_per_element(conv: Convolution, transposed: bool) -> int | None:
 
 
 def _conv(analysis: Analysis, op: Op) -> int | None:
-    return _times(_result_shape(op), _macs_per_element(Convolution(analysis, op), transposed=False))
+    return _times(_result_shape(op), _macs_per_element(op, convolution(analysis, op), transposed=False))
 
 
 def _conv_transpose(analysis: Analysis, op: Op) -> int | None:
-    conv = Convolution(analysis, op)
-    return _times(_shape(conv.operand), _macs_per_element(conv, transposed=True))
+    conv = convolution(analysis, op)
+    return _times(static(conv.operand), _macs_per_element(op, conv, transposed=True))
 
 
 def _conv_gradient(analysis: Analysis, op: Op) -> int | None:
@@ -101,8 +102,8 @@ def _conv_gradient(analysis: Analysis, op: Op) -> int | None:
     wanted, transposed = setting(analysis, op, "mask"), setting(analysis, op, "transposed")
     if not isinstance(wanted, list) or transposed is None:
         return None
-    conv = Convolution(analysis, op)
-    per_element = _macs_per_element(conv, bool(transposed)) if conv.weight else None
+    conv = convolution(analysis, op)
+    per_element = _macs_per_element(op, conv, bool(transposed)) if conv.weight else None
     forward = _times(_shape(op.operand("input" if transposed else "gradient")), per_element)
     return None if forward is None else forward * len([flag for flag in wanted[:2] if flag])
 

@@ -30,11 +30,13 @@ def describe(analysis: Analysis, op: Op) -> Description:
         if tensor.role != "workspace":
             facts[f"result {tensor.port}" if tensor.port else "result"] = _size(tensor)
     is_quantized = op.family == "Quantization" or "zero_point" in entry.operands
-    for key, value in (*(node.literals or {}).items(), *(node.raw or {}).items()):
-        name = _operand_name(op, key) if isinstance(key, int) else key
-        is_calibrated = is_quantized and name in _CALIBRATED
-        if not (is_calibrated or name in incidental_settings() or entry.is_default(name, value)):
-            facts.setdefault(name, value)
+    for named in filter(None, (node.literals, node.raw)):
+        for key, value in named.items():
+            name = _operand_name(op, key) if isinstance(key, int) else key
+            if name in facts or name in incidental_settings() or (is_quantized and name in _CALIBRATED):
+                continue
+            if not entry.is_default(name, value):
+                facts[name] = value
     for use in node.inputs:
         if use.value in analysis.constants and use.value not in analysis.tensor_of:
             name = use.keyword or _operand_name(op, use.port)

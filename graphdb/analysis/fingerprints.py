@@ -3,24 +3,25 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
-from typing import NamedTuple
 
 from graphdb.analysis.descriptions import canonical, describe, difference, is_stored, type_text
 from graphdb.analysis.objects import Analysis, Likeness, Op, ScopeNames, Tensor
-from graphdb.ir import MAX_DEPTH, ScopePath
+from graphdb.ir import MAX_DEPTH, ScopePath, TensorType
 from graphdb.schema.kinds import COMMUTATIVE_KINDS
 
 _LAST_NUMBER = re.compile(r"(?<![0-9])[0-9]++(?=[^0-9]*+$)")
 
 
-class _Operand(NamedTuple):
-    tensor: Tensor
-    slot: bytes  # its place among the reader's operands, and among its producer's results
-    as_input: bytes  # what stands for it where it comes from outside a scope
+# A tensor that an op reads, its place among that op's operands and its producer's results, and what stands
+# for it where it comes from outside a scope.
+_Operand = tuple[Tensor, bytes, bytes]
 
 
-class _Vertex(NamedTuple):
+@dataclass(slots=True)
+class _Vertex:
     label: bytes
     operands: list[_Operand]  # those that are neither stored nor sizes
     readers: set[Op]
@@ -87,19 +88,32 @@ def _members(analysis: Analysis, left_out: set[Op]) -> dict[ScopeNames, list[Op]
 
 
 def _vertex(analysis: Analysis, op: Op, sizes: set[Op]) -> _Vertex:
-    operands, reads_weight = [], False
+    vertex = _Vertex(_label(canonical(describe(analysis, op))), [], set(), False)
+    commutes = op.kind in COMMUTATIVE_KINDS
     for flow in op.operands:
         tensor = flow.tensor
         if tensor.role == "weight":
-            reads_weight = True
+            vertex.reads_weight = True
         if not is_stored(tensor) and tensor.op not in sizes:
-            port = flow.name if flow.port is None else flow.port
-            slot = "" if op.kind in COMMUTATIVE_KINDS else f"{port} {flow.position}"
-            as_input = f"{slot} {type_text(tensor.type.dtype, tensor.type.shape)}"
-            operands.append(_Operand(tensor, f"{slot} {tensor.port}".encode(), as_input.encode()))
-    readers = {flow.reader for tensor in op.results for flow in tensor.readers if flow.reader.computes}
-    label = canonical(describe(analysis, op)).encode(errors="replace")
-    return _Vertex(_hash(label), operands, readers - sizes, reads_weight)
+            place = None if commutes else (flow.name if flow.port is None else flow.port, flow.position)
+            slot, as_input = _marks(place, tensor.port, tensor.type)
+            vertex.operands.append((tensor, slot, as_input))
+    for tensor in op.results:
+        for flow in tensor.readers:
+            if flow.reader.computes and flow.reader not in sizes:
+                vertex.readers.add(flow.reader)
+    return vertex
+
+
+@lru_cache(maxsize=4096)
+def _label(description: str) -> bytes:
+    return _hash(description.encode(errors="replace"))
+
+
+@lru_cache(maxsize=4096)
+def _marks(place: tuple[object, object] | None, result_port: int, type: TensorType) -> tuple[bytes, bytes]:
+    slot = "" if place is None else f"{place[0]} {place[1]}"
+    return f"{slot} {result_port}".encode(), f"{slot} {type_text(type.dtype, type.shape)}".encode()
 
 
 def _without_shared_work(ops: list[Op], vertices: dict[Op, _Vertex]) -> list[Op]:
@@ -108,16 +122,17 @@ def _without_shared_work(ops: list[Op], vertices: dict[Op, _Vertex]) -> list[Op]
     That is a result which owes nothing to the scope's weights and is read both inside and outside it,
     and whatever serves only such results.
     """
+    if len(ops) == 1:
+        return ops
     inside = set(ops)
     weighted: set[Op] = set()
     shared: set[Op] = set()
     for op in ops:
-        if vertices[op].reads_weight or op in weighted:
+        if op in weighted or vertices[op].reads_weight:
             weighted.add(op)
-            weighted.update(vertices[op].readers)
+            weighted |= vertices[op].readers
     for op in reversed(ops):
-        readers = vertices[op].readers
-        if op in weighted or readers.isdisjoint(inside):
+        if op in weighted or (readers := vertices[op].readers).isdisjoint(inside):
             continue
         if not readers <= inside or readers <= shared:
             shared.add(op)
@@ -129,22 +144,25 @@ def _fingerprint(ops: Sequence[Op], vertices: dict[Op, _Vertex]) -> str:
     hashes: dict[Op, bytes] = {}
     readers: defaultdict[Tensor, list[Op]] = defaultdict(list)  # of what enters the scope
     for op in ops:
-        label, operands, _, _ = vertices[op]
+        vertex = vertices[op]
         parts = []
-        for tensor, slot, as_input in operands:
+        for tensor, slot, as_input in vertex.operands:
             if source := hashes.get(tensor.op):
                 parts.append(slot + source)
             else:
                 parts.append(as_input)
                 readers[tensor].append(op)
         parts.sort()
-        hashes[op] = _hash(label + b",".join(parts))
-    inputs = (_hash(b"".join(sorted(hashes[op] for op in group))) for group in readers.values())
-    return _hash(b"".join(sorted((*hashes.values(), *inputs)))).hex()
+        hashes[op] = _hash_again(vertex.label + b",".join(parts))
+    inputs = [_hash_again(b"".join(sorted(map(hashes.__getitem__, group)))) for group in readers.values()]
+    return _hash(b"".join(sorted([*hashes.values(), *inputs]))).hex()
 
 
 def _hash(data: bytes) -> bytes:
     return blake2b(data, digest_size=8).digest()
+
+
+_hash_again = lru_cache(maxsize=4096)(_hash)  # most blocks are copies of another
 
 
 def _find_near_copies(analysis: Analysis, series: list[ScopeNames], ops: dict[ScopeNames, list[Op]]) -> None:
@@ -157,13 +175,14 @@ def _find_near_copies(analysis: Analysis, series: list[ScopeNames], ops: dict[Sc
     usual = next(names for names in series if likeness[names].fingerprint == commonest)
     usual_kinds = Counter(op.kind for op in ops[usual])
     usual_facts = [describe(analysis, op) for op in ops[usual]]
-    differences: dict[str, str] = {}
+    differences: dict[str, str | None] = {commonest: None}  # None for what is no near copy
     for names in series:
         fingerprint = likeness[names].fingerprint
-        common = (Counter(op.kind for op in ops[names]) & usual_kinds).total()
-        if fingerprint != commonest and 2 * common >= max(len(ops[names]), len(ops[usual])):
-            if fingerprint not in differences:
-                differences[fingerprint] = difference(
-                    usual_facts, [describe(analysis, op) for op in ops[names]]
-                )
+        if fingerprint not in differences:
+            differences[fingerprint] = None
+            common = (Counter(op.kind for op in ops[names]) & usual_kinds).total()
+            if 2 * common >= max(len(ops[names]), len(ops[usual])):
+                facts = [describe(analysis, op) for op in ops[names]]
+                differences[fingerprint] = difference(usual_facts, facts)
+        if differences[fingerprint]:
             likeness[names] = Likeness(fingerprint, usual, differences[fingerprint])

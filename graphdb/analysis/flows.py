@@ -17,27 +17,24 @@ def connect_operands(analysis: Analysis, readers: Iterable[Op], contents: Mappin
     limit = MAX_LIST_READS + LIST_READS_PER_OPERAND * sum(len(op.node.inputs) for op in analysis.ops)
     list_reads = 0
     for op in readers:
-        for use in op.node.inputs:
-            content = contents.get(use.value)
+        names = op.entry.operands
+        for value, port, position, keyword in op.node.inputs:
+            content = contents.get(value)
+            name = keyword if keyword or port is None or port >= len(names) else names[port]
             if isinstance(content, Tensor):
-                _add_operand(analysis, Flow(content, op, use.port, use.position, _name(op, use)))
+                op.operands.append(Flow(content, op, port, position, name))
             elif content is not None:
                 in_order = isinstance(content, Packed) and content.in_order
-                for position, tensor in _tensors_in(analysis, content, op):
-                    place = position if in_order else None
-                    _add_operand(analysis, Flow(tensor, op, use.port, place, _name(op, use)))
+                for place, tensor in _tensors_in(analysis, content, op):
+                    op.operands.append(Flow(tensor, op, port, place if in_order else None, name))
                     list_reads += 1
                 if list_reads > limit:
                     raise DumpError(
                         f"its ops may read more than {limit:,} items of lists in all", op.node.line
                     )
-
-
-def _name(op: Op, use: ir.Use) -> str | None:
-    """The vocabulary's name for an operand."""
-    if use.keyword or use.port is None or use.port >= len(op.entry.operands):
-        return use.keyword
-    return op.entry.operands[use.port]
+        analysis.flows += op.operands
+    for flow in analysis.flows:
+        flow.tensor.readers.append(flow)
 
 
 def _tensors_in(analysis: Analysis, container: Packed | Returned, reader: Op) -> Iterator[tuple[int, Tensor]]:
@@ -55,8 +52,3 @@ def _stand_in(analysis: Analysis, container: Returned) -> Tensor:
     port = next_port(container.op) if container.is_nested else container.value.port
     tensor = container.members[None] = analysis.add_tensor(container.op, port, container.value)
     return tensor
-
-
-def _add_operand(analysis: Analysis, flow: Flow) -> None:
-    flow.reader.operands.append(flow)
-    analysis.connect(flow)

@@ -35,6 +35,7 @@ class Op:
     block: Block
     entry: Entry
     kind: str
+    family: str
     scope: ir.ScopePath
     phase: ir.Phase | None
     operands: list[Flow] = field(default_factory=list)  # those that the dump lists, not those through bodies
@@ -44,9 +45,8 @@ class Op:
     attributes: dict[str, Any] | None = None
     macs: int | None = 0
 
-    @property
-    def family(self) -> str:
-        return FAMILY_OF[self.kind]
+    def set_kind(self, kind: str) -> None:
+        self.kind, self.family = kind, FAMILY_OF[kind]
 
     def operand(self, name: str) -> Tensor | None:
         """The first tensor passed as the operand that the vocabulary calls `name`."""
@@ -65,9 +65,9 @@ class Tensor:
     port: int
     value: ir.Value
     type: ir.TensorType
+    returned: bool
     role: ir.Role = "activation"
     readers: list[Flow] = field(default_factory=list)
-    returned: bool = False
     alias_of: Tensor | None = None
     made_from: Sequence[Tensor] = ()  # if it is prepared from stored tensors alone: whose data it carries
     last_use: int | None = None
@@ -154,7 +154,7 @@ class Analysis:
     totals: Totals = field(default_factory=Totals)
 
     def add_tensor(self, op: Op, port: int, value: ir.Value) -> Tensor:
-        tensor = Tensor(len(self.tensors), op, port, value, value.type, returned=value.returned)
+        tensor = Tensor(len(self.tensors), op, port, value, value.type, value.returned)
         self.tensors.append(tensor)
         op.results.append(tensor)
         return tensor

@@ -7,6 +7,7 @@ from graphdb import ir
 from graphdb.analysis.objects import Analysis, Block, Op
 from graphdb.analysis.vocabulary import OTHER, Entry
 from graphdb.errors import DumpError
+from graphdb.schema.kinds import FAMILY_OF
 
 
 def order_nodes(analysis: Analysis) -> None:
@@ -17,7 +18,8 @@ def order_nodes(analysis: Analysis) -> None:
         block, nodes = pending[-1]
         for node in nodes:
             entry = _entry(analysis, node)
-            op = Op(len(analysis.ops), node, block, entry, node.kind or entry.kind, node.scope, node.phase)
+            kind = node.kind or entry.kind
+            op = Op(len(analysis.ops), node, block, entry, kind, FAMILY_OF[kind], node.scope, node.phase)
             analysis.ops.append(op)
             analysis.op_of[node] = op
             if node.bodies:

@@ -22,7 +22,7 @@ def fill_phases(analysis: Analysis) -> None:
                 op.phase = "backward"
             elif op.block.owner:
                 op.phase = op.block.owner.phase
-    if any(op.phase for op in steps):
+    if any(op.phase for op in steps) and not all(op.phase for op in steps):
         _fill_gaps(steps)
 
 
@@ -30,8 +30,9 @@ def _fill_gaps(steps: list[Op]) -> None:
     """Give an op the phase of its readers: backward if it follows the forward pass, and else forward."""
     late = set()
     for op in steps:
-        if any(flow.tensor.op.phase == "backward" or flow.tensor.op in late for flow in op.operands):
-            late.add(op)
+        for flow in op.operands:
+            if flow.tensor.op.phase == "backward" or flow.tensor.op in late:
+                late.add(op)
     # An Identity between the passes may belong to either: it saves a result, or unpacks a saved one.
     if forward := [index for index, op in enumerate(steps) if op.phase == "forward"]:
         late.update(op for op in steps[forward[-1] :] if op.kind != "Identity" and not _is_returned(op))
@@ -106,5 +107,6 @@ def _writes_state(op: Op) -> bool:
 
 def _is_updated_weight(op: Op) -> bool:
     """Whether it returns `weight - step`."""
-    reads_weight = any(flow.tensor.op.kind in ("Input", "Parameter") for flow in op.operands)
-    return op.kind in ("Add", "Sub", "MulAdd") and reads_weight and _is_returned(op)
+    if op.kind not in ("Add", "Sub", "MulAdd") or not _is_returned(op):
+        return False
+    return any(flow.tensor.op.kind in ("Input", "Parameter") for flow in op.operands)

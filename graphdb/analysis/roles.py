@@ -42,14 +42,14 @@ def assign_roles(analysis: Analysis) -> None:
             tensor.made_from = carried
             tensor.role = "weight" if any(source.role == "weight" for source in carried) else "constant"
         elif tensor.op.family == "Stored":
-            tensor.op.kind = "Parameter" if tensor.role == "weight" else "Constant"
+            tensor.op.set_kind("Parameter" if tensor.role == "weight" else "Constant")
 
 
 def name_operands(analysis: Analysis) -> None:
     """Find the adds that are a BiasAdd, and fill `Flow.operand`. Views must have their roles by now."""
     for op in analysis.ops:
         if op.kind == "Add" and any(flow.tensor.role == "weight" and _is_bias(flow) for flow in op.operands):
-            op.kind = "BiasAdd"
+            op.set_kind("BiasAdd")
         for flow in op.operands:
             if flow.name in ("weight", "bias"):
                 flow.operand = flow.name

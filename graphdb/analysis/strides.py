@@ -28,6 +28,7 @@ def channels_last_order(rank: int) -> Sizes:
     return (0, *range(2, rank), 1) if rank > 1 else tuple(range(rank))
 
 
+@lru_cache(maxsize=4096)
 def is_dense(shape: Sizes, strides: Sizes, order: Sizes | None = None) -> bool:
     """Whether the elements lie as `dense_strides` would put them. An axis of size 1 may have any stride."""
     axes = zip(shape, strides, dense_strides(shape, order), strict=True)
@@ -47,6 +48,7 @@ def has_channels_last(shape: Sizes, strides: Sizes) -> bool:
     return True
 
 
+@lru_cache(maxsize=4096)
 def reshaped_strides(shape: Sizes, strides: Sizes, new_shape: Sizes) -> Sizes | None:
     """The strides with which `new_shape` views the same elements, or None if there are none."""
     if prod(shape) != prod(new_shape):

@@ -1,9 +1,10 @@
 """Following the strides of tensors from op to op, where the dump does not print them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import count
 from math import isqrt, prod
+from operator import attrgetter
 
 from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.settings import integers, is_passed, setting
@@ -32,6 +33,7 @@ _SCATTERS = {"Transpose", "Slice", "Split", "Expand", "Diagonal", "Complex", "Im
 _ELEMENTWISE = {"Elementwise", "Activation", "Conversion"}
 # These may be told how to lay out a new tensor.
 _TAKES_FORMAT = {"Copy", "Cast", "Fill", "Random"}
+_TENSOR = attrgetter("tensor")
 _PRODUCT = re.compile(r"\w{1,18}(?:\*\w{1,18}){0,8}", re.ASCII)
 
 
@@ -88,26 +90,26 @@ class Striding:
             return None if reshaped_strides(shape, (1,) * len(shape), new_shape) is None else True
         return reshaped_strides(shape, strides, new_shape) is not None
 
-    def follow(self, op: Op, sources: Sequence[Tensor | None]) -> None:
+    def follow(self, op: Op, sources: Mapping[Tensor, Tensor]) -> None:
         """Work out the strides of each result of `op`, given whose memory it uses."""
-        is_strided = not self._strided.keys().isdisjoint([flow.tensor for flow in op.operands])
+        is_strided = not self._strided.keys().isdisjoint(map(_TENSOR, op.operands))
         if is_strided and op.kind == "Output" and op.block.owner:
             for tensor in op.block.owner.results:
                 self._record(tensor, None)
         by_place = _operands_by_place(op) if is_strided and len(op.results) > 1 else {}
         channels_last = wants_channels_last(self._analysis, op) if op.kind in _TAKES_FORMAT else None
-        for tensor, source in zip(op.results, sources, strict=True):
+        for tensor in op.results:
             printed = tensor.type.strides
             if printed and None not in printed and static(tensor.type.shape):
                 strides = static(printed)
             elif tensor.value.bound_to:
                 strides = self._strides_of_body_input(tensor)
-            elif op.family == "Numerics" or Trait.OWN_STRIDES in op.entry.traits:
+            elif op.family == "Numerics" or (op.entry.traits and Trait.OWN_STRIDES in op.entry.traits):
                 strides = None
             elif "strides" in op.entry.operands and is_passed(self._analysis, op, "strides"):
                 strides = static(integers(setting(self._analysis, op, "strides")))
-            elif source:
-                strides = self._strides_of_view(op, tensor, source)
+            elif tensor in sources:
+                strides = self._strides_of_view(op, tensor, sources[tensor])
             elif channels_last is not None:
                 strides = self._in_format(tensor, channels_last)
             elif is_strided and not (op.node.bodies and op.family == "Control"):

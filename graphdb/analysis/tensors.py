@@ -10,7 +10,6 @@ from graphdb.analysis.objects import Analysis, Op, Tensor
 from graphdb.analysis.settings import setting
 from graphdb.analysis.vocabulary import Trait
 from graphdb.ir import Sort
-from graphdb.schema.kinds import FAMILY_OF
 
 # In an untyped dump, these families make tensors even from no tensor. `n * 2` on an int does not.
 _MAKES_TENSORS = {"Boundary", "Stored", "Creation", "Stochastic", "Collective", "State", "Control", "Other"}
@@ -49,9 +48,9 @@ class _Tracer:
             self.choose_kind(op)
         if op.kind in self.plumbing:
             self.plumbing[op.kind](op)
-        elif Trait.GROWS_LIST in traits and not isinstance(self.first_operand(op), Tensor):
+        elif traits and Trait.GROWS_LIST in traits and not isinstance(self.first_operand(op), Tensor):
             self.grow_list(op)
-        elif op.kind == "Container" or (Trait.WORKS_ON_LISTS in traits and self.reads_list(op)):
+        elif op.kind == "Container" or (traits and Trait.WORKS_ON_LISTS in traits and self.reads_list(op)):
             self.rearrange_lists(op)
         else:
             self.produce(op)
@@ -74,12 +73,12 @@ class _Tracer:
             value = sum(isinstance(content, Tensor) for content in self.operand_contents(op))
         else:
             value = op.phase if by == "phase" else setting(self.analysis, op, by)
-        op.kind = kinds.get(str(value).lower(), op.kind)
+        op.set_kind(kinds.get(str(value).lower(), op.kind))
 
     # Ops that make tensors
 
     def produce(self, op: Op) -> None:
-        constants = self.analysis.constants
+        constants, tensor_of = self.analysis.constants, self.analysis.tensor_of
         for value in op.node.outputs:
             if value.members is not None:
                 self.contents[value] = Packed([self.contents.get(member) for member in value.members])
@@ -90,34 +89,39 @@ class _Tracer:
                 constants[value] = constants[value.bound_to]
             elif op.kind == "Constant" and value.sort is Sort.PLAIN:
                 constants[value] = None
+            if op.kind in _NEVER_TENSORS and value.bytes is None:
+                continue
             sort = self.guess_sort(op, value) if value.sort is Sort.UNKNOWN else value.sort
-            if sort is not Sort.PLAIN and (op.kind not in _NEVER_TENSORS or value.bytes is not None):
+            if sort is Sort.TENSOR:
                 op.computes = True
-                is_tensor = sort is Sort.TENSOR
-                self.hold(
-                    value,
-                    self.analysis.add_tensor(op, value.port, value) if is_tensor else Returned(op, value),
-                )
-        family = FAMILY_OF[op.kind]
-        if family in ("Boundary", "Stored"):
+                self.contents[value] = tensor_of[value] = self.analysis.add_tensor(op, value.port, value)
+            elif sort is Sort.CONTAINER:
+                op.computes = True
+                self.contents[value] = Returned(op, value)
+        if op.family in ("Boundary", "Stored"):
             op.computes = False
         elif op.node.takes_step is not None:
             op.computes = op.node.takes_step
-        elif Trait.IN_PLACE in op.entry.traits and self.first_operand(op):
+        elif not op.computes:
+            self.settle_without_tensor(op)
+
+    def settle_without_tensor(self, op: Op) -> None:
+        """An op that makes no tensor may still change one, or else is plain arithmetic."""
+        if Trait.IN_PLACE in op.entry.traits and self.first_operand(op):
             op.computes = True
-        elif not op.computes and family not in _NEED_NO_TENSOR:
+        elif op.family not in _NEED_NO_TENSOR:
             if op.node.outputs:
-                op.kind = "Arithmetic"
+                op.set_kind("Arithmetic")
             else:
                 op.computes = True
 
     def guess_sort(self, op: Op, value: ir.Value) -> Sort:
-        family = FAMILY_OF[op.kind]
+        family = op.family
         if op.kind in _UNTYPED_NON_TENSORS or value.literal is not None:
             return Sort.PLAIN
         if family not in _MAKES_TENSORS and not any(self.operand_contents(op)):
             return Sort.PLAIN
-        may_be_several = Trait.SEVERAL_RESULTS in op.entry.traits or family in ("Control", "Other")
+        may_be_several = family in ("Control", "Other") or Trait.SEVERAL_RESULTS in op.entry.traits
         return Sort.CONTAINER if may_be_several and value in self.taken_apart else Sort.TENSOR
 
     @cached_property
@@ -163,7 +167,7 @@ class _Tracer:
             index = (op.node.literals or {}).get(1)
             parts = index if isinstance(index, list) else [index]
             gathers = any(self.operand_contents(op)[1:]) or any(isinstance(p, list | bool) for p in parts)
-            op.kind = "Gather" if gathers else "Slice"
+            op.set_kind("Gather" if gathers else "Slice")
             op.entry = op.entry._replace(traits=frozenset() if gathers else frozenset({Trait.VIEW}))
             self.produce(op)
             return
@@ -175,13 +179,13 @@ class _Tracer:
         name, conventions = str(setting(self.analysis, op, "name")), op.entry.conventions
         if isinstance(source, Tensor):
             # An attribute that is not listed describes the tensor, as its shape and dtype do.
-            op.kind = conventions.attributes.get(name, "Shape")
+            op.set_kind(conventions.attributes.get(name, "Shape"))
             self.produce(op)
         elif source is not None:
             for value in op.node.outputs:
                 self.take(source, conventions.members.get(name, name), value)
         elif any(value.sort in (Sort.TENSOR, Sort.CONTAINER) for value in op.node.outputs):
-            op.kind = "Constant"  # kept in a module; its role tells later whether it is a parameter
+            op.set_kind("Constant")  # kept in a module; its role tells later whether it is a parameter
             self.produce(op)
 
     def forward(self, op: Op) -> None:
@@ -234,7 +238,7 @@ class _Tracer:
 
     def grow_list(self, op: Op) -> None:
         self.list_ops.add(op)
-        op.kind = "Container"
+        op.set_kind("Container")
         target, *added = self.operand_contents(op) or [None]
         if op.node.inputs:
             self.analysis.constants.pop(op.node.inputs[0].value, None)
@@ -249,7 +253,7 @@ class _Tracer:
 
     def rearrange_lists(self, op: Op) -> None:
         self.list_ops.add(op)
-        op.kind = "Container"
+        op.set_kind("Container")
         for value in op.node.outputs:
             if value.sort is not Sort.PLAIN:
                 self.contents[value] = Packed(self.operand_contents(op), in_order=False)

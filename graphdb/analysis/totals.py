@@ -71,8 +71,9 @@ def _holds_weights(op: Op) -> bool:
 
 
 def _lacks_weight(layer: Op) -> bool:
-    if any(flow.name == "weight" and flow.tensor.owner.op.kind == "Fill" for flow in layer.operands):
-        return True  # a placeholder for a weight that was stripped
+    for flow in layer.operands:
+        if flow.name == "weight" and flow.tensor.owner.op.kind == "Fill":
+            return True  # a placeholder for a weight that was stripped
     return len(layer.operands) < 2 and not any(flow.operand == "weight" for flow in layer.operands)
 
 
@@ -89,8 +90,8 @@ def _find_peak(analysis: Analysis, inputs: list[Tensor]) -> None:
     if totals.unsized_tensors and (any(map(_is_dynamic, inputs)) or all(map(_is_side_value, sized))):
         return  # what has a size does not grow with the input, and would pass for the peak
     live = live_bytes(main)
-    if sized and max(live) <= LARGEST_BIGINT:
-        totals.peak_bytes = max(live)
+    if sized and (peak := max(live)) <= LARGEST_BIGINT:
+        totals.peak_bytes = peak
         totals.peak_step = live.index(totals.peak_bytes)
 
 

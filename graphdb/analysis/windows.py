@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphdb.analysis.layouts import Convolution
+from graphdb.analysis.layouts import Convolution, convolution
 from graphdb.analysis.objects import Analysis, Op
 from graphdb.analysis.settings import integers, is_passed, setting
 from graphdb.analysis.strides import static
@@ -11,7 +11,7 @@ from graphdb.ir import Shape
 
 def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
     """Each is None where the dump does not tell it."""
-    conv = Convolution(analysis, op)
+    conv = convolution(analysis, op)
     weight = conv.weight
     stated = {name: integers(setting(analysis, op, name)) for name in ("kernel", "stride", "dilation")}
     groups = integers(setting(analysis, op, "groups"))
@@ -26,9 +26,9 @@ def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
     if rank is None:
         return {"groups": groups[0] if groups else None}
     kernel, stride, dilation = (_per_axis(values, rank) for values in stated.values())
-    padding = _padding(analysis, conv, rank, kernel, stride, dilation)
+    padding = _padding(analysis, op, conv, rank, kernel, stride, dilation)
     if not kernel and stride and padding and dilation:
-        kernel = _kernel_from_shapes(analysis, conv, stride, padding, dilation)
+        kernel = _kernel_from_shapes(analysis, op, conv, stride, padding, dilation)
     if op.family == "Pool" and not kernel:
         return {}  # adaptive or global
     return {
@@ -37,7 +37,7 @@ def window_attributes(analysis: Analysis, op: Op) -> dict[str, Any]:
         "padding": padding,
         "dilation": dilation,
         "groups": groups[0] if groups else None,
-        "layout": conv.unusual_layout,
+        "layout": conv.unusual_layout(op.family == "Pool"),
     }
 
 
@@ -62,13 +62,13 @@ def _per_axis(values: list[int] | None, rank: int) -> list[int] | None:
 
 def _padding(
     analysis: Analysis,
+    op: Op,
     conv: Convolution,
     rank: int,
     kernel: list[int] | None,
     stride: list[int] | None,
     dilation: list[int] | None,
 ) -> list[int] | None:
-    op = conv.op
     padding = setting(analysis, op, "padding")
     mode = str(padding if isinstance(padding, str) else setting(analysis, op, "auto_pad")).lower()
     if is_passed(analysis, op, "output_shape"):
@@ -105,10 +105,10 @@ def _same_padding(
 
 
 def _kernel_from_shapes(
-    analysis: Analysis, conv: Convolution, stride: list[int], padding: list[int], dilation: list[int]
+    analysis: Analysis, op: Op, conv: Convolution, stride: list[int], padding: list[int], dilation: list[int]
 ) -> list[int] | None:
     """The one kernel size that leads from the operand's shape to the result's, if there is only one."""
-    op, rank = conv.op, len(stride)
+    rank = len(stride)
     operand, result = conv.operand_sizes(rank), conv.result_sizes(rank)
     if op.kind == "ConvTranspose":
         large, small = static(result), static(operand)

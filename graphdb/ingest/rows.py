@@ -83,16 +83,16 @@ class _Scopes:
 
     def __init__(self) -> None:
         self.columns: Columns = {c: [] for c in ("scope_id", "parent_id", "name", "module", "path", "depth")}
-        self._by_path: dict[ir.ScopePath, int | None] = {(): None}
+        self._by_path: dict[ir.ScopePath, int | None] = {}
         self._by_parent_and_name: dict[tuple[int | None, str], int] = {}
 
     def id_of(self, path: ir.ScopePath) -> int | None:
-        if path not in self._by_path:
-            scope_id = None
+        scope_id = self._by_path.get(path)
+        if scope_id is None:
             for depth, level in enumerate(path[: ir.MAX_DEPTH]):
                 scope_id = self._child(scope_id, level, depth)
             self._by_path[path] = scope_id
-        return self._by_path[path]
+        return scope_id
 
     def likeness_columns(self, likeness: Mapping[ScopeNames, Likeness]) -> Columns:
         names: list[ScopeNames] = []
@@ -112,7 +112,7 @@ class _Scopes:
         if scope_id == len(paths):
             path = level.name if parent_id is None else f"{paths[parent_id]}/{level.name}"
             row = {"scope_id": scope_id, "parent_id": parent_id, "path": path, "depth": depth}
-            for column, value in (row | level._asdict()).items():
+            for column, value in (row | {"name": level.name, "module": level.module}).items():
                 self.columns[column].append(value)
         elif level.module:  # a weight's name may have made the scope before its class was seen
             self.columns["module"][scope_id] = level.module
@@ -123,14 +123,14 @@ def _nodes(ops: list[Op], scopes: _Scopes) -> Columns:
     return {
         "node_id": [op.id for op in ops],
         "graph_id": [op.block.id for op in ops],
-        "scope_id": [scopes.id_of(op.scope) for op in ops],
+        "scope_id": [scopes.id_of(op.scope) if op.scope else None for op in ops],
         "name": [op.node.name for op in ops],
         "op": [op.node.op for op in ops],
         "kind": [op.kind for op in ops],
         "family": [op.family for op in ops],
         "phase": [op.phase for op in ops],
         "step": [op.step for op in ops],
-        "macs": [_bigint(op.macs) for op in ops],
+        "macs": [op.macs and _bigint(op.macs) for op in ops],
         "attrs": [_node_attributes(op) for op in ops],
         "line": [op.node.line for op in ops],
     }
@@ -223,20 +223,27 @@ def _type_attributes(type: ir.TensorType) -> dict[str, Any]:
 def _edges(analysis: Analysis) -> Columns:
     """A control edge has no `Use`."""
     op_of, tensor_of = analysis.op_of, analysis.tensor_of
-    edges: list[tuple[ir.Node, Op, ir.Use | None]] = []
+    sources: list[int] = []
+    readers: list[int] = []
+    uses: list[ir.Use | None] = []
     for op in analysis.ops:
-        edges += [(use.value.producer, op, use) for use in op.node.inputs]
-        if op.node.after:
-            edges += [(source, op, None) for source in op.node.after]
-    tensors = [use and tensor_of.get(use.value) for _, _, use in edges]
+        for use in op.node.inputs:
+            sources.append(op_of[use.value.producer].id)
+            readers.append(op.id)
+            uses.append(use)
+        for source in op.node.after:
+            sources.append(op_of[source].id)
+            readers.append(op.id)
+            uses.append(None)
+    tensors = [use and tensor_of.get(use.value) for use in uses]
     return {
-        "edge_id": list(range(len(edges))),
-        "src_id": [op_of[source].id for source, _, _ in edges],
-        "dst_id": [reader.id for _, reader, _ in edges],
+        "edge_id": list(range(len(uses))),
+        "src_id": sources,
+        "dst_id": readers,
         "tensor_id": [tensor and tensor.id for tensor in tensors],
-        "src_port": [use and use.value.port for _, _, use in edges],
-        "dst_port": [use and use.port for _, _, use in edges],
-        "kind": ["data" if use else "control" for _, _, use in edges],
+        "src_port": [use and use.value.port for use in uses],
+        "dst_port": [use and use.port for use in uses],
+        "kind": ["data" if use else "control" for use in uses],
     }
 
 

@@ -38,10 +38,8 @@ class TensorType(NamedTuple):
 
     @property
     def elements(self) -> int | None:
-        if self.shape is None:
-            return None
-        sizes = [size for size in self.shape if size is not None]
-        return prod(sizes) if len(sizes) == len(self.shape) else None
+        shape = self.shape
+        return None if shape is None or None in shape else prod(shape)  # type: ignore[arg-type]
 
     @property
     def numbers_per_element(self) -> int:

@@ -5,7 +5,7 @@ longer than reading most dumps.
 """
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from datetime import datetime, timedelta
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -56,9 +56,11 @@ def as_array(values: Sequence[Any], type: SqlType) -> pa.Array:
             data = [array("q", [(time - _EPOCH) // timedelta(microseconds=1) for time in values])]
         case "BIGINT[]":
             data, items = [_offsets(values)], [as_array(list(chain.from_iterable(values)), "BIGINT")]
-        case "BLOB" | "VARCHAR" | "JSON":
-            parts = values if type == "BLOB" else list(map(str.encode, values))
-            data = [_offsets(parts), b"".join(parts)]
+        case "BLOB":
+            data = [_offsets(values), b"".join(values)]
+        case "VARCHAR" | "JSON":
+            text = "".join(values)
+            data = [_offsets(values if text.isascii() else map(str.encode, values)), text.encode()]
         case _:
             data = [array(typecode, values)]
     return pa.Array.from_buffers(arrow, len(values), [validity, *map(pa.py_buffer, data)], children=items)
@@ -68,5 +70,5 @@ def _bitmap(flags: Sequence[bool]) -> pa.Buffer:
     return pa.py_buffer(numpy.packbits(bytearray(flags), bitorder="little"))
 
 
-def _offsets(parts: Sequence[Any]) -> "array[int]":
+def _offsets(parts: Iterable[Sized]) -> object:
     return array("i", list(accumulate(map(len, parts), initial=0)))

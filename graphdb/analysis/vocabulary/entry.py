@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum, auto
+from itertools import repeat
 from math import isclose
 from typing import Any, NamedTuple
 
@@ -80,14 +81,17 @@ class Entry(NamedTuple):
 
     def is_default(self, key: str, value: Any) -> bool:
         """Whether a key of a node's `raw` says only what would hold without it."""
-        names = [key, *(ours for ours, theirs in self.conventions.spellings.items() if key in theirs)]
-        names += [name for port, name in enumerate(self.operands) if key == f"arg{port}"]
-        return any(_is_same(value, self.defaults[name]) for name in names if name in self.defaults)
+        spellings, operands = self.conventions.spellings, self.operands
+        for name, default in self.defaults.items():
+            is_by_port = key.startswith("arg") and name in operands and key == f"arg{operands.index(name)}"
+            if (key == name or is_by_port or key in spellings.get(name, ())) and _is_same(value, default):
+                return True
+        return False
 
 
 def _is_same(value: Any, default: Any) -> bool:
     if isinstance(value, list) and not isinstance(default, list):  # one value for each axis
-        return all(_is_same(item, default) for item in value)
+        return all(map(_is_same, value, repeat(default)))
     if isinstance(value, float) and isinstance(default, float):  # a dump may keep only a float32
         return isclose(value, default, rel_tol=1e-6)
     return bool(value == default)

@@ -30,8 +30,8 @@ def describe(analysis: Analysis, op: Op) -> Description:
         if tensor.role != "workspace":
             facts[f"result {tensor.port}" if tensor.port else "result"] = _size(tensor)
     is_quantized = op.family == "Quantization" or "zero_point" in entry.operands
-    for named in filter(None, (node.literals, node.raw)):
-        for key, value in named.items():
+    for named in (node.literals, node.raw):
+        for key, value in named.items() if named else ():
             name = _operand_name(op, key) if isinstance(key, int) else key
             if name in facts or name in incidental_settings() or (is_quantized and name in _CALIBRATED):
                 continue

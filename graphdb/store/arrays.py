@@ -67,7 +67,7 @@ def as_array(values: Sequence[Any], type: SqlType) -> pa.Array:
 
 
 def _bitmap(flags: Sequence[bool]) -> pa.Buffer:
-    return pa.py_buffer(numpy.packbits(bytearray(flags), bitorder="little"))
+    return pa.py_buffer(numpy.packbits(numpy.frombuffer(bytes(flags), bool), bitorder="little"))
 
 
 def _offsets(parts: Iterable[Sized]) -> object:

@@ -1,7 +1,8 @@
 """The settings of HLO's ops and of the library routines that it calls, in our words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -70,19 +71,21 @@ def _integers(value: Any) -> list[int | None] | None:
     return [integer(str(item)) for item in value[:MAX_RANK]] if isinstance(value, list) else None
 
 
-def _window(instruction: Instruction) -> list[Axis] | None:
+@lru_cache(maxsize=256)
+def _window(printed: str) -> Sequence[Axis] | None:
     axes: dict[int, dict[str, int]] = {}
-    for key, text in fields_of(instruction.attributes.get("window", "")).items():
+    for key, text in fields_of(printed).items():
         for number, item in enumerate(text.split("x")[:MAX_RANK]):
             for name, part in zip(_WINDOW_FIELDS.get(key, ()), item.split("_"), strict=False):
                 if (amount := integer(part)) is None:
                     return None
                 axes.setdefault(number, {})[name] = amount
-    return [Axis(**axis) for axis in axes.values()]
+    return tuple(Axis(**axis) for axis in axes.values())
 
 
 def _convolution(node: Node, instruction: Instruction) -> None:
-    window, layout = _window(instruction), instruction.attributes.get("dim_labels", "?")
+    window = _window(instruction.attributes.get("window", ""))
+    layout = instruction.attributes.get("dim_labels", "?")
     if window is None:
         node.settings = {"macs": None}
         return
@@ -91,7 +94,8 @@ def _convolution(node: Node, instruction: Instruction) -> None:
 
 
 def _reduce_window(node: Node, instruction: Instruction) -> None:
-    node.settings = pool_settings(_raw(node, "reducer"), _window(instruction) or [], operand_shape(node, 0))
+    window = _window(instruction.attributes.get("window", ""))
+    node.settings = pool_settings(_raw(node, "reducer"), window or [], operand_shape(node, 0))
 
 
 def _dot(node: Node, instruction: Instruction) -> None:

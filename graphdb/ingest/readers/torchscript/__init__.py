@@ -5,8 +5,6 @@ import re
 from graphdb.analysis.vocabulary import built_in
 from graphdb.ingest.readers.base import Format, Found, Source, TextReader
 from graphdb.ingest.readers.scanning import Lines
-from graphdb.ingest.readers.torchscript.graphs import DumpReader
-from graphdb.ingest.readers.torchscript.syntax import is_filler
 from graphdb.ingest.text.text import Text
 
 # Only the last `graph(` of a line can start a dump, which also keeps a long line of them linear.
@@ -19,6 +17,8 @@ _LINES_TO_JUDGE_BY = 4
 
 def _is_dump(lines: Lines) -> bool:
     """Tell a graph from prose or code that mentions one, by whether IR follows its head."""
+    from graphdb.ingest.readers.torchscript.syntax import is_filler
+
     head = next(lines)
     if "->" in head or '" +' in head:  # an MLIR function named `graph`, or code that pieces IR together
         return False
@@ -38,6 +38,8 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
     lines = Lines(text, offset)
     if not _is_dump(lines.ahead()):
         return None
+    from graphdb.ingest.readers.torchscript.graphs import DumpReader
+
     return Found(DumpReader(lines).read(), lines.end)
 
 

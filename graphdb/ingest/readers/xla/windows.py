@@ -103,8 +103,8 @@ def _macs_without_padding(layout: str, window: Sequence[Axis], shapes: Factors) 
 
     That is so in a TPU's matmuls, and in the gradient of a transposed conv's weight. Otherwise None.
     """
-    parsed = Layout.parse(layout)
-    if parsed is None:
+    may_be_unusual = any(axis.spacing > 1 or 0 < axis.before == axis.size - 1 for axis in window)
+    if not may_be_unusual or (parsed := Layout.parse(layout)) is None:
         return None
     operand, weight, result = (sizes_by_axis(*pair, len(window)) for pair in zip(parsed, shapes, strict=True))
     factors = [result.get("b"), result.get("f"), weight.get("i")]

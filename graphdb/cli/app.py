@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from graphdb.cli.printing import say
+from graphdb.cli.usage import Command
 from graphdb.errors import Error
 from graphdb.version import __version__
 
@@ -45,7 +46,7 @@ def make_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for command in commands:
-        app.command(command)(getattr(import_module(f"graphdb.cli.{COMMANDS[command]}"), command))
+        app.command(command, cls=Command)(getattr(import_module(f"graphdb.cli.{COMMANDS[command]}"), command))
     return app
 
 

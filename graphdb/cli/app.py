@@ -72,7 +72,7 @@ def main() -> None:
     app = make_app(asked or COMMANDS)  # setting up the others would only delay the answer
     try:
         try:
-            app(prog_name="graphdb")
+            app(prog_name="graphdb", windows_expand_args=False)  # else * and $name expand even in a query
         finally:
             _flush_output()
     except Error as error:

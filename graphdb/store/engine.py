@@ -5,7 +5,6 @@ instance with the user's own connections, which keeps showing a file that has si
 """
 
 import os
-import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ import duckdb
 from graphdb.errors import DatabaseError, Error
 from graphdb.schema.ddl import literal
 from graphdb.store.lock import is_write_locked
+from graphdb.system import PATIENCE, PAUSE, holder_of
 
 CATALOG = "graphdb"
 # The drivers inside BI tools cannot open a later format.
@@ -30,10 +30,8 @@ _MEMORY_NOW = """SELECT parse_formatted_bytes(current_setting('memory_limit')),
     (SELECT sum(memory_usage_bytes + temporary_storage_bytes) FROM duckdb_memory()
      WHERE tag = 'IN_MEMORY_TABLE')"""
 
-# Seconds to wait for another program to stop writing, and for a commit of graphdb's own.
-PATIENCE = 3.0
+# Seconds to wait for a commit of graphdb's own.
 _COMMIT_PATIENCE = 300.0
-_PAUSE = 0.02
 
 
 class InUse(DatabaseError):
@@ -121,7 +119,7 @@ def attach_to_read(
                 last_commit = now
             if now - last_commit > PATIENCE or now - started > _COMMIT_PATIENCE:
                 raise
-            time.sleep(_PAUSE)
+            time.sleep(PAUSE)
 
 
 @contextmanager
@@ -146,12 +144,8 @@ def first_line(error: object) -> str:
 
 
 def _refusal(path: Path, message: str) -> DatabaseError:
-    if "Could not set lock" in message:
-        holder = re.search(r"lock is held in (.*?\(PID \d+\)|PID \d+)", message)
-        return InUse(
-            f"{path} is open for writing in {holder[1] if holder else 'another program'}. "
-            "Close it there, or open it there read-only."
-        )
+    if holder := holder_of(path, message):
+        return InUse(f"{path} is open for writing in {holder}. Close it there, or open it there read-only.")
     if "not a valid DuckDB database" in message:
         return DatabaseError(f"{path} is not a graphdb database: it is no DuckDB file.")
     return DatabaseError(f"Cannot open {path}: {first_line(message)}")

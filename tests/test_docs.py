@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -21,36 +22,39 @@ def blocks(page, languages):
 
 
 def session(page):
-    """Each graphdb command of a page, with the lines that it is shown to print."""
+    """Each graphdb command of a page, with the lines that it is shown to print and its exit status."""
     for language, block in blocks(page, "console|sh"):
         text = block.replace("\\\n", "")
         steps = (
             re.split(r"^\$ ", text, flags=re.MULTILINE)[1:] if language == "console" else text.splitlines()
         )
-        for step in steps:
+        for step, following in pairwise([*steps, ""]):
             command, *shown = step.splitlines()
             program, *arguments = shlex.split(command, comments=True)
             if program == "graphdb":
-                yield arguments, shown
+                yield arguments, shown, int(following.split()[-1]) if following.startswith("echo $?") else 0
 
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
-    (tmp_path / "docs" / "images").mkdir(parents=True)
+    shutil.copytree(ROOT / "docs" / "samples", tmp_path / "docs" / "samples")
+    (tmp_path / "docs" / "images").mkdir()
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/reports.md", "docs/saved-queries.md", "docs/sizes.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/recipes.md", "docs/reports.md", "docs/saved-queries.md", "docs/sizes.md"]
+)
 def test_the_commands_of_a_page_print_what_is_shown(checkout, examples_file, name):
-    if name != "README.md":
+    if name not in ("README.md", "docs/recipes.md"):
         shutil.copyfile(examples_file, "graphs.duckdb")
     steps = list(session(ROOT / name))
     assert steps
-    for arguments, shown in steps:
+    for arguments, shown, status in steps:
         run = commands.graphdb(*arguments)
-        assert run.returncode == 0, run.stderr
+        assert run.returncode == status, run.stderr
         printed = run.stdout.replace(str(checkout), SHOWN_CHECKOUT).splitlines()
         # A query without ORDER BY promises no order.
         if "..." in shown:

@@ -115,6 +115,20 @@ def test_refusals(drawn, tmp_path, options, message):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_match_on_weights_has_neighbours(drawn):
+    graph = drawn("unet-openvino-int8", match="MATCH (n {name: 'Convert_141541'})")
+    assert len(graph) == 3
+    assert len(graph.edges()) == 2
+
+
+def test_the_legend_has_the_colours_in_use(examples):
+    assert examples.picture("unet-onnx", scope="bottom").legend() == {
+        "#a9cbee": ["Convolution"],
+        "#fbd5a5": ["Activation"],
+        "#c9e5a4": ["Pool", "Reduction", "Resampling"],
+    }
+
+
 def test_a_large_model_is_folded_and_never_refused(empty, tmp_path):
     names = [f"/block.{place // 100}/Relu_{place}" for place in range(1500)]
     scoped = save_onnx(tmp_path / "scoped.onnx", chain(["Relu"] * 1500, names))

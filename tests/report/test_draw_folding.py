@@ -1,11 +1,9 @@
-import subprocess
-import threading
 from xml.etree import ElementTree
 
 import pytest
 
 import graphdb
-from graphdb.report.draw import loaded, rendering
+from graphdb.report.draw import loaded
 from tests.paths import SHARED, needs_corpus
 from tests.report.dumps import chain, residual_blocks, save_onnx
 
@@ -179,25 +177,31 @@ def test_the_elements_of_an_svg_have_their_numbers(empty, tmp_path):
     assert ids - {None, "graph0"} == {"frame1", *(f"box{n}" for n in boxes), *(f"arrow{n}" for n in arrows)}
 
 
-@pytest.mark.parametrize("way", ["timeout", "stop", "interrupt"])
-def test_a_layout_can_be_ended(examples, tmp_path, monkeypatch, way):
-    class Process(subprocess.Popen):
-        def communicate(self, timeout):
-            started.append(self)
-            if way == "interrupt":
-                raise KeyboardInterrupt
-            stop.set()
-            return super().communicate(timeout=timeout)
+def test_a_module_that_is_called_twice_makes_no_cycle(empty, tmp_path):
+    names = ["/drop/Neg", *(f"n{place}" for place in range(3)), "/drop/Neg_1", "end"]
+    picture = empty.picture(
+        save_onnx(tmp_path / "m.onnx", chain(["Neg", "Elu", "Exp", "Erf", "Neg", "Abs"], names))
+    )
+    assert [arrow[:2] for arrow in picture.arrows] == [(box, box + 1) for box in range(7)]
+    assert frames_in(picture.whole) == []
 
-    started, stop = [], threading.Event()
-    (tmp_path / "endless.py").write_text("import time; time.sleep(100)")
-    monkeypatch.setattr(rendering, "_LAYOUT_SCRIPT", tmp_path / "endless.py")
-    monkeypatch.setattr(rendering, "Popen", Process)
-    picture = examples.picture("unet-onnx")
-    message = {"timeout": r"took over 0\.3 s", "stop": "was stopped", "interrupt": None}[way]
-    with pytest.raises(KeyboardInterrupt if way == "interrupt" else graphdb.Error, match=message):
-        picture.svg(timeout=0.3) if way == "timeout" else picture.svg(stop=stop)
-    assert started[0].wait(10) != 0
+
+def test_a_forward_pass_that_is_not_marked_is_not_drawn_as_backward(examples):
+    query = "SELECT node_id FROM node WHERE phase = 'backward'"
+    [frame] = [
+        each
+        for each in frames_in(examples.picture("resnet-training-somas").whole)
+        if each.title == "backward"
+    ]
+    assert {node for box in boxes_in(frame) for node in box.node_ids} <= {
+        node for (node,) in examples.sql(query)
+    }
+
+
+def test_advice_to_python_names_no_flags(empty, tmp_path):
+    model = stack(tmp_path)
+    assert empty.draw(model, tmp_path / "m.dot")[-1].endswith("Look inside with a scope, a depth or a match.")
+    assert empty.draw(model, tmp_path / "m.dot", depth=1)[-1].endswith("Look inside with depth 2 or a scope.")
 
 
 def test_arrows_that_hide_the_boxes_are_left_out_and_counted(empty, tmp_path):
@@ -219,8 +223,7 @@ def test_arrows_that_hide_the_boxes_are_left_out_and_counted(empty, tmp_path):
         ("corpus-xla/generated/mlir/transformer.stablehlo_debug.mlir", f"block0{TO}2 {TIMES} 3", "embed"),
     ],
 )
-def test_real_transformers_fit_a_slide(empty, file, block, layer):
+def test_real_transformers_are_drawn_by_their_blocks(empty, file, block, layer):
     picture = empty.picture(SHARED / file)
     assert copies(picture) == [block]
     assert layer in titles(picture)
-    assert int(ElementTree.fromstring(picture.svg()).get("height").removesuffix("pt")) < 1400

@@ -44,7 +44,7 @@ def draw(subject: Subject, view: View, to: Path) -> list[str]:
     write_whole(to, content)
     is_mermaid = file_format in ("mmd", "md")
     if is_mermaid and (len(picture.arrows) > _MERMAID_ARROWS or len(content) > _MERMAID_CHARACTERS):
-        advice = "The picture is beyond Mermaid's default limits. Narrow it with --scope, --match or --depth."
+        advice = "The picture is beyond Mermaid's default limits. Narrow it with a scope, a match or a depth."
         return [*picture.omissions, advice]
     return picture.omissions
 

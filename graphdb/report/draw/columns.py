@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphdb.report.draw.elements import Arrow, Box, Frame
 
-_ARROW_COST = 3  # of an arrow that passes a cut. A cut that is n rows off an even one costs n squared.
+_PASSING_COST = 4  # of a result that passes a cut. A cut that is n rows off an even one costs n squared.
 _MANY_INPUTS, _INPUT_ROWS = 4, 2
 
 
@@ -37,7 +37,7 @@ def _contents(frame: Frame) -> list[Box | Frame]:
 def _first_number(item: Box | Frame) -> int:
     if isinstance(item, Box):
         return item.number
-    return min(map(_first_number, (*item.boxes[:1], *item.frames[:1])))
+    return min([*map(_first_number, item.boxes[:1]), *map(_first_number, item.frames[:1])])
 
 
 class Cutter:
@@ -99,14 +99,14 @@ class Cutter:
 
         def cost(cut: int, even_rows: float) -> float:
             box = starts[cut]
-            passing = sum((arrow.tail < box) != (arrow.head < box) for arrow in self._arrows)
-            return _ARROW_COST * passing + (rows[box - starts[0] - 1] - even_rows) ** 2
+            passing = len({tail for tail, head, *_ in self._arrows if (tail < box) != (head < box)})
+            return _PASSING_COST * passing + (rows[box - starts[0] - 1] - even_rows) ** 2
 
         cuts = {0, len(items)}
-        # Many inputs of one box would stand side by side. In a column of their own, they are stacked.
+        # Many inputs of one item would stand side by side. In a column of their own, they are stacked.
         for cut, box in enumerate(starts[1:], 1):
-            inputs = sum(starts[0] <= tail < box for tail in self._tails[box])
-            if not starts[0] and inputs >= _MANY_INPUTS and rows[box - 1] <= _INPUT_ROWS:
+            inputs = {tail for head in _numbers_in(items[cut]) for tail in self._tails[head] if tail < box}
+            if not starts[0] and len(inputs) >= _MANY_INPUTS and rows[box - 1] <= _INPUT_ROWS:
                 cuts.add(cut)
         for share in range(1, count):
             cuts.add(min((cost(cut, rows[-1] * share / count), cut) for cut in range(1, len(items)))[1])

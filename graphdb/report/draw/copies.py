@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphdb.analysis.vocabulary import incidental_settings
 from graphdb.report.draw.parts import Item, Part, gathered, nodes_of, series_name
-from graphdb.report.graph import Node, Use
+from graphdb.report.graph import Node, Tensor
 from graphdb.schema.attributes import ATTRIBUTES
 
 _SETTINGS = frozenset(ATTRIBUTES["node"]) - {"source", "origins", "cause", "raw"}
@@ -153,10 +153,14 @@ def _op_description(node: Node) -> Hashable:
     incidental = incidental_settings()
     settings = [pair for pair in node.attrs.items() if pair[0] in _SETTINGS]
     settings += [pair for pair in node.attrs.get("raw", {}).items() if pair[0] not in incidental]
-    results = [(tensor.dtype, tensor.shape) for tensor in node.results]
-    return repr((node.kind, node.op, settings, results, list(map(_operand_description, node.uses))))
+    results = tuple(map(_type_of, node.results))
+    operands = tuple([(use.port, _value_of(use.source), _type_of(use.tensor)) for use in node.uses])
+    return node.kind, node.op, repr(settings), results, operands
 
 
-def _operand_description(use: Use) -> object:
-    value = use.source.attrs.get("raw", {}).get("value") if use.source.kind == "Constant" else None
-    return use.port, value, use.tensor and (use.tensor.dtype, use.tensor.shape)
+def _type_of(tensor: Tensor | None) -> Hashable:
+    return tensor and (tensor.dtype, None if tensor.shape is None else tuple(tensor.shape))
+
+
+def _value_of(node: Node) -> str | None:
+    return repr(node.attrs.get("raw", {}).get("value")) if node.kind == "Constant" else None

@@ -8,7 +8,7 @@ Look = Literal["op", "folded", "outside"]
 INK, FAINT_INK, FRAME, FRAME_FILL, HIGHLIGHT = "#222222", "#666666", "#b8b8b8", "#fafafa", "#d62728"
 FOLDED_FILL, PLAIN_FILL = "#e4e9f2", "#ececec"
 
-_FAMILIES_OF_FILL = {
+FAMILIES_OF_FILL = {
     "#a9cbee": "Convolution",
     "#c6b9ea": "Product Recurrent",
     "#fbd5a5": "Activation",
@@ -21,7 +21,7 @@ _FAMILIES_OF_FILL = {
     "#aee3e8": "Control Collective State",
     "#ffffff": "Boundary Stored",
 }
-FILL_OF_FAMILY = {family: fill for fill, families in _FAMILIES_OF_FILL.items() for family in families.split()}
+FILL_OF_FAMILY = {family: fill for fill, families in FAMILIES_OF_FILL.items() for family in families.split()}
 
 
 class Box(NamedTuple):

@@ -23,7 +23,7 @@ from graphdb.report.graph import Node
 # The most boxes that are drawn unfolded: always; of a whole model that is laid out; of anything else that a
 # summary spares little of; of a match on a screen.
 _FEW, _ON_A_SLIDE, _READABLE, _TOLERABLE = 30, 55, 120, 300
-_WORTH_SPARING = 1 / 3
+_WORTH_SPARING, _WORTH_SPARING_ON_A_SLIDE = 1 / 3, 1 / 10
 _COPIES_NAMED = 4
 
 
@@ -82,8 +82,9 @@ def _summary_if_needed(sheet: Sheet, *, for_layout: bool) -> Summary | None:
     if boxes <= _FEW or (sheet.file_format == "dot" and not any(places.values())):
         return None
     summary = _summary(sheet)
-    most = _ON_A_SLIDE if for_layout and sheet.selection is sheet.model.everything else _READABLE
-    return summary if boxes > most or summary.spared > _WORTH_SPARING else None
+    if for_layout and sheet.selection is sheet.model.everything:
+        return summary if boxes > _ON_A_SLIDE or summary.spared > _WORTH_SPARING_ON_A_SLIDE else None
+    return summary if boxes > _READABLE or summary.spared > _WORTH_SPARING else None
 
 
 def _summary(sheet: Sheet) -> Summary:
@@ -108,7 +109,7 @@ def _by_depth(sheet: Sheet, depth: int | None, *, for_layout: bool) -> Picture:
     if not depth:
         picture.omissions.extend(_of_folds(folding.folded))
     elif folding.folded:
-        advice = f" Look inside with --depth {depth + 1} or --scope." if sheet.file_format else ""
+        advice = f" Look inside with depth {depth + 1} or a scope." if sheet.file_format else ""
         picture.omissions.append(f"Folded {counted(len(folding.folded), 'module')} at depth {depth}.{advice}")
     return picture
 
@@ -121,7 +122,7 @@ def _summarized(sheet: Sheet, summary: Summary) -> Picture:
     picture.omissions.extend([*_of_copies(folding.rolled), *_of_folds(folding.folded)])
     if picture.omissions and sheet.file_format:
         has_modules = any(group.path for place in sheet.selection.places.values() for group in place)
-        ways = "--scope, --depth or --match" if has_modules else '--match "MATCH (n:Op) WHERE n.step < 100"'
+        ways = "a scope, a depth or a match" if has_modules else 'the match "MATCH (n:Op) WHERE n.step < 100"'
         picture.omissions[-1] += f" Look inside with {ways}."
     return picture
 

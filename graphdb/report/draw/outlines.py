@@ -27,11 +27,11 @@ from graphdb.report.graph import Node
 
 _SIDE = Group("side", "side work")
 _LEAST_SIDE_WORK = 4  # ops
-_ROWS, _BOXES = 26, 44  # of a slide
+_ROWS, _BOXES = 26, 32  # of a slide
 _MAIN_SHARE, _MORE_ROOM = 0.25, 1.3  # copies that hold such a share of the ops are worth a larger picture
 _LATER_PHASES = ("backward", "optimizer")  # which open only if the forward pass leaves room
 _LEAST_BOXES = 10  # with fewer, the part that has most of the ops opens whatever its size
-_FEW_OPS = 4
+_FEW_OPS, _SHORT_LIST = 4, 3
 _NEARLY_ALL = 0.8  # of the ops
 _DEEPEST = 40  # levels that open without being asked
 
@@ -82,8 +82,10 @@ class Summary(Outline):
         return self._children[part]
 
     def is_wrapper(self, part: Part) -> bool:
-        """A module around nearly all of the model, such as `model`, would only take room."""
-        return self._finds_copies and part.kind == "scope" and len(part.nodes) > _NEARLY_ALL * self._ops
+        """A module around nearly all of the model would only take room. So would a list: `h/0` names it."""
+        if part.kind != "scope" or not self._finds_copies or part.key not in self.usually_open:
+            return False
+        return _is_list(part) or len(part.nodes) > _NEARLY_ALL * self._ops
 
     def _arranged(self, part: Part) -> Sequence[Item]:
         if part.kind == "copies":
@@ -124,13 +126,17 @@ class Summary(Outline):
             is_most = -minus_ops > len(self.whole.nodes) / 2
             room = _MORE_ROOM if is_most or (is_main and any(map(self._leads_to_copies, series))) else 1
             rows, boxes = self._size(self.whole, opened.union(series))
-            is_free = all(part.kind == "phase" or len(self.children(part)) == 1 for part in series)
+            is_free = all(map(self._opens_anyway, series))
             is_too_coarse = is_most and self._size(self.whole, opened)[1] < _LEAST_BOXES
             if is_free or is_too_coarse or (rows <= room * _ROWS and boxes <= room * _BOXES):
                 opened.update(series)
                 for part in series:
                     offer(part, times * len(part.children) if part.kind == "copies" else times, level + 1)
         return frozenset(part.key for part in opened)
+
+    def _opens_anyway(self, part: Part) -> bool:
+        children = len(self.children(part))
+        return part.kind == "phase" or children == 1 or (children <= _SHORT_LIST and _is_list(part))
 
     @property
     def spared(self) -> float:
@@ -186,10 +192,16 @@ def _series(items: Sequence[Item]) -> list[list[Part]]:
     return list(series.values())
 
 
+def _is_list(part: Part) -> bool:
+    return all(isinstance(child, Part) and child.group.name.isdigit() for child in part.children)
+
+
 def _is_worth_opening(part: Part, *, is_main: bool) -> bool:
     """A module around one layer, or around none as a norm that is written out, says all by its name."""
     if part.kind in ("glue", "run", "ends", "side") or (part.kind == "owner" and is_kernel(part.nodes[-1])):
         return False
+    if part.kind == "phase" and part.group.name == "optimizer":  # the same few ops for every weight
+        return is_main
     if is_main or part.kind in ("graph", "phase", "copies"):
         return True
     layers = sum(is_layer(node) and node.family != "Norm" for node in part.nodes)

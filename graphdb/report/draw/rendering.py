@@ -72,6 +72,7 @@ class _Graphviz:
                         return _outcome(process, *process.communicate(timeout=_POLL))
             finally:
                 process.kill()
+                process.wait()  # which `with` does not do after Ctrl-C
         raise Error(
             f"Laying out {self._picture.boxes:,} boxes and {counted(len(self._picture.arrows), 'arrow')} "
             f"took over {self._timeout:g} s. Fold more of the picture, or draw one module or a match."

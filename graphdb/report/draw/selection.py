@@ -66,15 +66,20 @@ def _is_drawn(node: Node) -> bool:
     return node.step is not None or bool(node.bodies)
 
 
+def _is_shown_beside(neighbour: Node, node: Node) -> bool:
+    """A matched node that works on weights has hidden neighbours only, so those are shown."""
+    return _is_drawn(neighbour) or not _is_drawn(node)
+
+
 def _neighbours(nodes: Collection[Node], inside: set[Node]) -> tuple[set[Node], list[str]]:
     readers: dict[Node, dict[Node, None]] = defaultdict(dict)
     found: set[Node] = set()
-    for node in filter(_is_drawn, nodes):
+    for node in nodes:
         for use in node.uses:
-            if use.source in inside and node not in inside:
+            if use.source in inside and node not in inside and _is_shown_beside(node, use.source):
                 readers[use.source][node] = None
     for node in inside:
-        sources = dict.fromkeys(use.source for use in node.uses if _is_drawn(use.source))
+        sources = dict.fromkeys(use.source for use in node.uses if _is_shown_beside(use.source, node))
         found.update(sources, list(readers[node])[:_MOST_NEIGHBOURS])
     left_out = {reader for group in readers.values() for reader in group} - found
     omission = f"Left out: {counted(len(left_out), 'more reader')} of results that are read in many places."

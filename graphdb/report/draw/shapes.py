@@ -14,16 +14,21 @@ _WORD = re.compile(r"\w+")
 
 def brief_labels(arrows: Sequence[Arrow]) -> tuple[list[str], str]:
     """A label for each arrow, and a legend of the letters that stand for long symbols in them."""
-    letters = _letters([arrow.label for arrow in arrows if arrow.label.startswith("[")])
+    letters = _letters([arrow.label for arrow in arrows if is_shape(arrow.label)])
     labels, said = [""] * len(arrows), set()
     for number, (tail, _, label, _, _) in sorted(enumerate(arrows), key=lambda each: each[1].head):
-        if label.startswith("["):
+        if is_shape(label):
             if (tail, label) in said:  # on the arrow to a nearer box
                 continue
             said.add((tail, label))
             label = _LONG_SYMBOL.sub(lambda found: letters.get(found[0], found[0]), label)
         labels[number] = in_lines(label)
     return labels, ",  ".join(f"{letter} = {symbol}" for symbol, letter in letters.items())
+
+
+def is_shape(label: str) -> bool:
+    """Other labels are a size in bytes or a number of tensors."""
+    return label.startswith("[")
 
 
 def in_lines(label: str) -> str:

@@ -1,19 +1,18 @@
 """Taking apart the modules that do not run in one piece, so that what repeats comes to stand in a row."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from graphdb.report.draw.parts import Item, Part, nodes_of, series_name
 from graphdb.report.graph import Node
 
-_LEAST_CALLS = 3
 _NEARLY_ALL = 0.9  # a module with such a share of the ops is called once, whatever interrupts it
-_ALIKE = 0.75  # the share of a module's pieces that have one size, if they are calls
+_ALIKE = 0.75  # the share of a module's pieces that have the same ops, if they are calls
 
 
 def spread_children(part: Part) -> list[Item]:
-    """An interrupted list of modules gives its items, and a module that is called often its calls."""
+    """An interrupted list of modules gives its items, and a module that is called again its calls."""
     position = {node: number for number, node in enumerate(part.nodes)}
     items: list[Item] = []
     for child in part.children:
@@ -46,9 +45,11 @@ def _calls(scope: Part, position: dict[Node, int]) -> list[Part]:
         return []
     # Within one piece, a node's position in the outer part and in the scope differ by the same number.
     piece_of = {node: position[node] - number for number, node in enumerate(scope.nodes)}
-    sizes = Counter(Counter(piece_of.values()).values())
-    [(_, alike)] = sizes.most_common(1)
-    if alike < max(_LEAST_CALLS, _ALIKE * sizes.total()):
+    kinds = defaultdict(list)
+    for node, piece in piece_of.items():
+        kinds[piece].append(node.kind)
+    [(_, alike)] = Counter(map(tuple, kinds.values())).most_common(1)
+    if alike < _ALIKE * len(kinds):
         return []
     return list(_pieces(scope, piece_of).values())
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from graphdb.report.draw.doors import Doors
 from graphdb.report.draw.elements import Arrow
-from graphdb.report.draw.geometry import Curve, Layout, Point, label_size, rounded
+from graphdb.report.draw.geometry import Curve, Layout, Point, Rectangle, label_size, rounded
+from graphdb.report.draw.shapes import is_shape
 
 _SPACING = 7  # between wires
 
@@ -30,11 +31,11 @@ class Wires:
             if column_of[tail] != column_of[head]
         ]
         self.labels = list(labels)
-        # A label widens its gutter, so it stands only where the shape changes.
+        # A label widens its gutter, so it stands only for a shape, where that changes.
         said = {(arrow.head, arrow.label) for arrow in arrows}
         self._tracks: dict[int, dict[Bundle, None]] = defaultdict(dict)
         for wire in self._wires:
-            if wire.bundle in said:
+            if wire.bundle in said or not is_shape(self.labels[wire.number]):
                 self.labels[wire.number] = ""
             if self.labels[wire.number]:
                 said.add(wire.bundle)
@@ -53,14 +54,24 @@ class Wires:
     def lay(self, layout: Layout, gutter_ends: Sequence[float]) -> None:
         """Add the wires to a layout that has all else."""
         doors = Doors(layout, self.labels, self._column_of)
-        exits = {bundle: doors.exit(bundle[0]) for bundle in dict.fromkeys(w.bundle for w in self._wires)}
-        from_the_top = sorted(self._wires, key=lambda wire: -exits[wire.bundle][-1].imag)
-        entries = {wire: doors.entry(wire.head) for wire in from_the_top}
-        lanes = self._lanes(layout)
-        heights = {}  # at which a wire comes to each of its gutters, and leaves the last
+        labels: dict[Bundle, str] = {}
         for wire in self._wires:
-            lane = [lanes[wire.bundle]] if wire.first != wire.last else []
-            heights[wire] = [exits[wire.bundle][-1].imag, *lane, entries[wire][0].imag]
+            labels[wire.bundle] = labels.get(wire.bundle) or self.labels[wire.number]
+        exits = {bundle: doors.exit(bundle[0], label) for bundle, label in labels.items()}
+        lanes = self._lanes(layout, doors, gutter_ends)
+        # The heights at which a wire comes to each of its gutters, and leaves the last.
+        heights = {wire: [exits[wire.bundle][-1].imag] for wire in self._wires}
+        arriving = defaultdict(list)
+        for wire in self._wires:
+            if wire.first != wire.last:
+                heights[wire].append(lanes[wire.bundle])
+            arriving[wire.head].append(wire)
+        entries = {}
+        for head, wires in arriving.items():
+            wires.sort(key=lambda wire: heights[wire][-1])
+            for wire, entry in zip(wires, doors.entries(head, len(wires)), strict=True):
+                entries[wire] = entry
+                heights[wire].append(entry[0].imag)
         tracks = self._tracks_at(heights, gutter_ends)
         for wire in self._wires:
             corners = list(exits[wire.bundle])
@@ -85,15 +96,20 @@ class Wires:
             for place, bundle in enumerate(sorted(turn, key=turn.__getitem__))
         }
 
-    def _lanes(self, layout: Layout) -> dict[Bundle, float]:
+    def _lanes(self, layout: Layout, doors: Doors, gutter_ends: Sequence[float]) -> dict[Bundle, float]:
         """The height at which each bundle passes columns: on the nearer side, and the shortest innermost."""
-        lanes: dict[Bundle, float] = {}
-        top, bottom = layout.height, 0.0
+        passing: dict[Bundle, list[_Wire]] = defaultdict(list)
         for wire in sorted(self._wires, key=lambda wire: abs(wire.last - wire.first)):
-            if wire.first == wire.last or wire.bundle in lanes:
-                continue
-            if layout.boxes[wire.bundle[0]].top + layout.boxes[wire.head].top > layout.height:
-                top = lanes[wire.bundle] = top + _SPACING
-            else:
-                bottom = lanes[wire.bundle] = bottom - _SPACING
+            if wire.first != wire.last:
+                passing[wire.bundle].append(wire)
+        lanes, obstacles = {}, [*layout.boxes.values(), *layout.frames.values()]
+        for bundle, wires in passing.items():
+            gutters = sorted({wires[0].first, *(wire.last for wire in wires)})
+            left, right = gutter_ends[gutters[0]] - _SPACING, gutter_ends[gutters[-1]] - _SPACING
+            passed = [each for each in obstacles if each.left < right and left < each.right]
+            top, bottom = max(each.top for each in passed), min(each.bottom for each in passed)
+            ends = layout.boxes[bundle[0]].middle + layout.boxes[wires[-1].head].middle
+            side, step = (top, _SPACING) if ends.imag > top + bottom else (bottom, -_SPACING)
+            y = lanes[bundle] = doors.lane(side + step, step, gutters)
+            obstacles.append(Rectangle(left - self.gutter_width(gutters[0]), y, right, y))
         return lanes

@@ -41,7 +41,8 @@ PASSES = (
 
 def analyse(model: ir.Model, vocabulary: Vocabulary | None = None) -> Analysis:
     """Without a vocabulary, ops are looked up in `model.dialect` alone."""
-    analysis = Analysis(model, (vocabulary or Vocabulary()).finder(model.dialect))
+    vocabulary = vocabulary or Vocabulary()
+    analysis = Analysis(model, vocabulary.finder(model.dialect), vocabulary.incidental)
     for run_pass in PASSES:
         run_pass(analysis)
     return analysis

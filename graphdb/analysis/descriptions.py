@@ -7,7 +7,6 @@ from typing import Any
 
 from graphdb.analysis.objects import Analysis, Flow, Op, Tensor
 from graphdb.analysis.roles import multiplies_scales
-from graphdb.analysis.vocabulary import incidental_settings
 from graphdb.ir import Shape
 
 Description = dict[str, Any]
@@ -33,7 +32,7 @@ def describe(analysis: Analysis, op: Op) -> Description:
     for named in (node.literals, node.raw):
         for key, value in named.items() if named else ():
             name = _operand_name(op, key) if isinstance(key, int) else key
-            if name in facts or name in incidental_settings() or (is_quantized and name in _CALIBRATED):
+            if name in facts or name in analysis.incidental or (is_quantized and name in _CALIBRATED):
                 continue
             if not entry.is_default(name, value):
                 facts[name] = value

@@ -142,6 +142,7 @@ class Totals:
 class Analysis:
     model: ir.Model
     look_up: Callable[[str, str | None], Entry]  # by an op's name and domain
+    incidental: frozenset[str]  # the keys of `raw` that only name or place a node
     blocks: list[Block] = field(default_factory=list)  # each after the one around it
     ops: list[Op] = field(default_factory=list)  # in order of execution, a body straight after its owner
     op_of: dict[ir.Node, Op] = field(default_factory=dict)

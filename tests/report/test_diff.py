@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from graphdb import Error, connect
+from graphdb.analysis.vocabulary import Vocabulary
 from graphdb.report.diff import compare
 from tests.commands import graphdb as run
 from tests.paths import CORPUS, EXAMPLES, needs_corpus
@@ -25,7 +26,8 @@ def changes_after_edits(nodes, seed, edits):
     edited = disguised(nodes, chance)
     editor = Editor(edited, chance)
     made = [editor.edit() for _ in range(edits)]
-    return sorted(row.change for row in compare(nodes, edited, same_format=True).rows), sorted(made)
+    rows = compare(nodes, edited, same_format=True, vocabulary=Vocabulary()).rows
+    return sorted(row.change for row in rows), sorted(made)
 
 
 @pytest.mark.parametrize("name", GRAPHS)
@@ -65,6 +67,20 @@ def test_thirty_edits_among_twenty_thousand_nodes():
     nodes = nodes_of(CORPUS / "large" / "onnx-llama185.legacy_inferred.onnx.gz")
     found, made = changes_after_edits(nodes, 0, edits=30)
     assert found == made
+
+
+def test_a_word_that_only_places_a_node_in_one_format_is_a_setting_in_another(empty, tmp_path):
+    """OpenVINO's `offset` is a constant's place in the file of weights."""
+    for name, offset in (("above", 1), ("below", -1)):
+        (tmp_path / name).write_text(
+            "graph():\n"
+            "    %x : [num_users=1] = placeholder[target=x]\n"
+            "    %d : [num_users=1] = call_function[target=torch.diagonal]"
+            f"(args = (%x,), kwargs = {{offset: {offset}}})\n"
+            "    return d\n"
+        )
+    [(change, *_, detail)] = empty.diff(tmp_path / "above", tmp_path / "below").rows
+    assert (change, detail) == ("changed", "offset: 1 -> -1")
 
 
 def test_one_more_op_among_hundreds_of_identical_blocks(empty, tmp_path):

@@ -1,7 +1,7 @@
 """Where a model's ops are looked up: in the user's file, the format's, and that of the dump's dialect."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 
 from graphdb.analysis.vocabulary.dialect import SEPARATOR, Description, Dialect, key_of
@@ -35,6 +35,11 @@ class Vocabulary:
     def __init__(self, format_file: Path | None = None, own_ops: Dialect | None = None) -> None:
         self._format_file = format_file
         self._own_ops = own_ops
+
+    @cached_property
+    def incidental(self) -> frozenset[str]:
+        """The keys of a node's `raw` that only name or place it in this format."""
+        return load_dialect(self._format_file or built_in("any")).incidental
 
     def finder(self, dialect: str | None) -> Callable[[str, str | None], Entry]:
         """A function from an op's name and domain to its entry, for a dump that names `dialect`."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from graphdb.analysis.vocabulary import Vocabulary
 from graphdb.display import counted
 from graphdb.report.diff.changes import Change, Changes, changes_of
-from graphdb.report.diff.items import FindOp, items_of
+from graphdb.report.diff.items import items_of
 from graphdb.report.diff.matching import NAMES, STRUCTURE, matchings
 from graphdb.report.diff.modules import cut_out
 from graphdb.report.diff.patterns import Pattern, repeated
@@ -81,8 +81,8 @@ def diff(
             f"The formats differ ({old.model['format']}, {new.model['format']}), so ops are compared by "
             "kind, and inputs, outputs and weights are not listed.",
         )
-    find_op = Vocabulary(vocabulary_of(old.model["format"])).finder(None)
-    sides, partner, rows = compare(*nodes, same_format=same_format, find_op=find_op)
+    vocabulary = Vocabulary(vocabulary_of(old.model["format"]))
+    sides, partner, rows = compare(*nodes, same_format=same_format, vocabulary=vocabulary)
     return Diff(
         before=old.model.get("title", old.model["name"]),
         after=new.model.get("title", new.model["name"]),
@@ -99,10 +99,10 @@ def diff(
 
 
 def compare(
-    before: Sequence[Node], after: Sequence[Node], *, same_format: bool, find_op: FindOp | None = None
+    before: Sequence[Node], after: Sequence[Node], *, same_format: bool, vocabulary: Vocabulary
 ) -> Changes:
     """Match by structure, and then by names if most are shared. The shorter answer wins; on a tie, names."""
-    old, new = (items_of(nodes, same_format=same_format, find_op=find_op) for nodes in (before, after))
+    old, new = (items_of(nodes, same_format=same_format, vocabulary=vocabulary) for nodes in (before, after))
     sides = prepare(old, new)
     shared_names = {v.item.node.name for v in sides[0]} & {v.item.node.name for v in sides[1]}
     answers: list[Changes] = []

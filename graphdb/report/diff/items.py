@@ -1,10 +1,10 @@
 """What a diff compares: the nodes, with weights and constants folded into the ops that read them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from graphdb.analysis.vocabulary import Entry, incidental_settings
+from graphdb.analysis.vocabulary import Vocabulary
 from graphdb.report.diff.layouts import channels_first, result_layouts
 from graphdb.report.graph import Node, Tensor, Use
 from graphdb.schema.attributes import ATTRIBUTES
@@ -15,9 +15,6 @@ _SHARED = [key for key in ATTRIBUTES["node"] if key not in ("source", "opset", "
 _OF_ONE_FORMAT = ("target", "domain")
 
 ANY_SLOT = "operand"
-
-# Gives the vocabulary's entry for an op and its domain.
-FindOp = Callable[[str, str | None], Entry]
 
 
 class Operand(NamedTuple):
@@ -56,7 +53,7 @@ class Item:
     links: list[Operand] = field(default_factory=list, repr=False)
 
 
-def items_of(nodes: Sequence[Node], *, same_format: bool, find_op: FindOp | None) -> list[Item]:
+def items_of(nodes: Sequence[Node], *, same_format: bool, vocabulary: Vocabulary) -> list[Item]:
     """Across formats, only what takes a step is compared, and only in the words that all formats share."""
     read = {use.source for node in nodes for use in node.uses}
     layouts = {} if same_format else result_layouts(nodes)
@@ -74,7 +71,7 @@ def items_of(nodes: Sequence[Node], *, same_format: bool, find_op: FindOp | None
                 node.op if same_format else None,
                 not is_boundary or (same_format and not node.nested),
                 channels_first(node, facts, layouts[node]) if node in layouts else facts,
-                _settings(node, find_op) if same_format else {},
+                _settings(node, vocabulary) if same_format else {},
             )
     for item in items.values():
         _add_operands(item, items, same_format)
@@ -146,7 +143,7 @@ def _facts(node: Node, same_format: bool) -> dict[str, Any]:
     return {key: value for key, value in facts.items() if value is not None}
 
 
-def _settings(node: Node, find_op: FindOp | None) -> dict[str, Any]:
+def _settings(node: Node, vocabulary: Vocabulary) -> dict[str, Any]:
     """The dump's own attributes, less those that only name the node or write a default out.
 
     Those of an input or a weight only repeat its shape and dtype.
@@ -154,10 +151,9 @@ def _settings(node: Node, find_op: FindOp | None) -> dict[str, Any]:
     raw = node.attrs.get("raw")
     if not raw or node.kind == "Input" or node.family == "Stored":
         return {}
-    incidental = incidental_settings()
-    settings = {key: value for key, value in raw.items() if key not in incidental}
-    if find_op is None or node.op is None:
+    settings = {key: value for key, value in raw.items() if key not in vocabulary.incidental}
+    if node.op is None:
         return settings
     domain = raw.get("domain")
-    entry = find_op(node.op, domain if isinstance(domain, str) else None)
+    entry = vocabulary.finder(None)(node.op, domain if isinstance(domain, str) else None)
     return {key: value for key, value in settings.items() if not entry.is_default(key, value)}

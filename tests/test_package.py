@@ -93,6 +93,8 @@ def python_surface(name, member):
     if issubclass(member, Enum):
         yield from (f"{name}.{choice.name}" for choice in member)
     for key, value in vars(member).items():
+        if isinstance(value, property) and name.startswith("plugin."):
+            yield f"{name}.{key}"
         if inspect.isfunction(value) and not key.startswith("_"):
             yield f"{name}.{key}{parameters_of(value)}"
 

@@ -16,7 +16,7 @@ from graphdb.analysis.objects import Analysis
 from graphdb.analysis.vocabulary import Dialect, Vocabulary, parse_own_ops
 from graphdb.errors import DumpError
 from graphdb.ingest.bindings import Bindable, as_record
-from graphdb.ingest.dumps import Dumps, read_dumps
+from graphdb.ingest.dumps import Dumps, read_dumps, source_of
 from graphdb.ingest.files.find import InputFile, as_text, digest_of
 from graphdb.ingest.files.siblings import OpenBeside, SiblingRead, Siblings, open_in
 from graphdb.ingest.files.streams import Allowance
@@ -29,10 +29,10 @@ from graphdb.ingest.profiles.profile import Profile
 from graphdb.ingest.profiles.tables import execution_graph_timings
 from graphdb.ingest.registry import load_format, vocabulary_files
 from graphdb.ingest.rows import model_row, table_columns
-from graphdb.ingest.source import Source
+from graphdb.ingest.source import Answer, Source
 from graphdb.ingest.summary import DumpWarning
 from graphdb.ir import Binding, Model
-from graphdb.schema.tables import MODEL, NODE, WEIGHTLESS
+from graphdb.schema.tables import MODEL, NODE, PROFILE, WEIGHTLESS
 from graphdb.store.append import ModelRows, pack, pack_row
 
 _WARNINGS_SHOWN = 10  # for one model; the note table has them all
@@ -62,6 +62,8 @@ class Outcome:
     skipped: int = 0
     digest: str = ""
     siblings: list[SiblingRead] = field(default_factory=list)
+    # What the readers asked about the file's place. None if the outcome holds for this path alone.
+    answers: list[Answer] | None = None
 
     @property
     def models(self) -> list[ConvertedModel]:
@@ -74,25 +76,32 @@ def failed(file: InputFile, cause: str) -> Outcome:
 
 def convert_file(file: InputFile, options: IngestOptions, open_beside: OpenBeside | None = None) -> Outcome:
     """Whatever goes wrong comes back as a failure of this file, or of one member if it is an archive."""
-    siblings = Siblings(open_beside or partial(open_in, file.path.parent), Allowance(options.byte_limit))
+    siblings = siblings_of(file, options, open_beside)
+    source = source_of(file.path.name, options, None if file.is_pipe else siblings)
     try:
-        conversion, before = _Conversion(file.source, options), _size_and_time(file)
+        conversion, before = _Conversion(file.source, options), size_and_time(file)
         outcome = conversion.outcome
         with file.open() as stream, closing(siblings):
-            for dumps in read_dumps(stream, options, file.path.name, None if file.is_pipe else siblings):
+            for dumps in read_dumps(stream, options, source):
                 conversion.add(dumps)
-            if outcome.members and not outcome.digest:
+            if outcome.members and options.needs_digest and not outcome.digest:
                 outcome.digest = digest_of(stream)
-        if outcome.members and _size_and_time(file) != before:
+        if outcome.members and size_and_time(file) != before:
             raise DumpError("the file changed while it was being read")
         conversion.check_profile()
     except Exception as error:
         return Outcome(failures=[as_failure(error, file.source)])
     outcome.siblings = siblings.reads
+    if not outcome.failures and not conversion.has_met_profile:  # both name their source
+        outcome.answers = source.answers
     return outcome
 
 
-def _size_and_time(file: InputFile) -> tuple[int, int] | None:
+def siblings_of(file: InputFile, options: IngestOptions, open_beside: OpenBeside | None = None) -> Siblings:
+    return Siblings(open_beside or partial(open_in, file.path.parent), Allowance(options.byte_limit))
+
+
+def size_and_time(file: InputFile) -> tuple[int, int] | None:
     if file.content is not None:
         return None
     status = file.path.stat()
@@ -102,6 +111,7 @@ def _size_and_time(file: InputFile) -> tuple[int, int] | None:
 class _Conversion:
     def __init__(self, source: str, options: IngestOptions) -> None:
         self.outcome = Outcome()
+        self.has_met_profile = bool(options.profile or options.kept_profiles)
         self._source = source
         self._options = options
         self._refusals: list[str] = []  # of the profile that the user named
@@ -122,6 +132,8 @@ class _Conversion:
         if not models:
             self.outcome.skipped += 1
             return
+        if dumps.profile or any(PROFILE.name in model.packed for model in models):
+            self.has_met_profile = True
         self.outcome.members[source] = ConvertedMember(name, source, models)
         if name is None and dumps.digest:
             self.outcome.digest = dumps.digest

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import PurePosixPath
@@ -14,17 +14,18 @@ from graphdb.ingest.files.archives import Archive, Member, Tar, Zip, open_beside
 from graphdb.ingest.files.find import without_compression
 from graphdb.ingest.files.profiles import profile_in_archive
 from graphdb.ingest.files.siblings import Siblings
-from graphdb.ingest.files.streams import Allowance, Spool, TooLarge, head_of
+from graphdb.ingest.files.streams import Allowance, FileBytes, Spool, TooLarge, head_of
 from graphdb.ingest.options import DEFAULT_MAX_BYTES, IngestOptions
 from graphdb.ingest.readers.base import BinaryReader, Source, TextReader, ZipReader
 from graphdb.ingest.registry import load_format, readers_of
 from graphdb.ingest.source import no_sibling
 from graphdb.ingest.text.clean import clean
-from graphdb.ingest.text.notebook import is_notebook, printed_text
-from graphdb.ingest.text.split import split_dumps
+from graphdb.ingest.text.notebook import is_notebook, outputs_and_sources
+from graphdb.ingest.text.split import pass_over, split_dumps
 from graphdb.ir import Model
 
 MAX_LAYERS = 8
+LARGEST_READ_WHOLE = 16 * 1024**2  # where a reader could seek instead: up to here, that saves nothing
 _SHORTEST_DUMP = len("graph{}")
 
 # A text beyond the limit is refused if a dump starts within this much of it, and is otherwise no dump.
@@ -52,13 +53,15 @@ class _Layer(NamedTuple):
     depth: int
 
 
-def read_dumps(
-    file: IO[bytes], options: IngestOptions, name: str = "", siblings: Siblings | None = None
-) -> Iterator[Dumps]:
+def read_dumps(file: IO[bytes], options: IngestOptions, source: Source | None = None) -> Iterator[Dumps]:
     """Read a seekable file. Bad content never raises: it comes back as the error of the file or member."""
-    reading = _Reading(options)
     size = file.seek(0, io.SEEK_END)
-    return reading.visit(_Layer(None, file, reading.source(name, siblings), size, True, depth=0))
+    return _Reading(options).visit(_Layer(None, file, source or source_of("", options), size, True, depth=0))
+
+
+def source_of(path: str, options: IngestOptions, siblings: Siblings | None = None) -> Source:
+    name = without_compression(PurePosixPath(path).name)
+    return Source(name, options.reader, options.binding, siblings.read if siblings else no_sibling)
 
 
 class _Reading:
@@ -68,14 +71,6 @@ class _Reading:
         # What is only passed over, such as weights in a .tar.gz, has a limit of its own, against bombs.
         self._spool_limit = max(options.byte_limit, DEFAULT_MAX_BYTES)
         self._spooled_bytes = Allowance(self._spool_limit)
-
-    def source(self, path: str, siblings: Siblings | None) -> Source:
-        return Source(
-            without_compression(PurePosixPath(path).name),
-            self._options.reader,
-            self._options.binding,
-            siblings.read if siblings else no_sibling,
-        )
 
     def visit(self, layer: _Layer) -> Iterator[Dumps]:
         try:
@@ -93,7 +88,7 @@ class _Reading:
             expanded = layer._replace(file=inner, size=None, seeks_cheaply=False, depth=layer.depth + 1)
             yield from self._open(expanded)
         elif reader := next((reader for reader in binary_readers if reader.recognise(head)), None):
-            yield Dumps(layer.name, list(reader.read(self._content(layer), layer.source)))
+            yield Dumps(layer.name, list(self._read_binary(layer, reader)))
         elif unpack.is_checkpoint(head):
             yield Dumps(layer.name, [])
         elif archive_type := unpack.archive_type(layer.file, head, on_disk=layer.depth == 0):
@@ -112,6 +107,11 @@ class _Reading:
         layer.file.seek(0)
         return self._dump_bytes.read(layer.file)
 
+    def _read_binary(self, layer: _Layer, reader: BinaryReader) -> Sequence[Model]:
+        if reader.read_large and layer.seeks_cheaply and layer.size and layer.size > LARGEST_READ_WHOLE:
+            return reader.read_large(FileBytes(layer.file, layer.size, self._dump_bytes), layer.source)
+        return reader.read(self._content(layer), layer.source)
+
     def _read_text(self, layer: _Layer) -> list[Model]:
         readers = readers_of(TextReader, self._options.reader)
         try:
@@ -119,13 +119,17 @@ class _Reading:
         except TooLarge as too_large:
             sample = clean(unpack.decode(head_of(layer.file, _OVERSIZED_SAMPLE)))
             try:
-                if not any(split_dumps(sample, readers, Source())):
+                if not split_dumps(sample, readers, Source()):
                     return []
             except DumpError:
                 pass  # the sample cuts a dump short
             raise too_large from None
-        text = clean(printed_text(content) if is_notebook(content) else content)
-        models = split_dumps(text, readers, layer.source)
+        printed, cells = outputs_and_sources(content) if is_notebook(content) else (content, "")
+        models = split_dumps(clean(printed), readers, layer.source)
+        try:
+            models += split_dumps(clean(cells), readers, layer.source) if cells else []
+        except DumpError as error:  # such as a template, from which the cell makes a graph
+            pass_over("the source of the notebook's cells", error, models)
         return sorted(models, key=lambda model: load_format(model.format).is_numbered_last)
 
     def _read_archive(self, layer: _Layer, archive: Archive) -> Iterator[Dumps]:
@@ -151,7 +155,7 @@ class _Reading:
             yield Dumps(name, [], error)
             return
         with closing(Siblings(partial(open_beside, archive, member), self._dump_bytes)) as siblings:
-            source = self.source(member.name, siblings)
+            source = source_of(member.name, self._options, siblings)
             inner = _Layer(name, file, source, member.size, archive.seeks_cheaply, layer.depth + 1)
             for dumps in self.visit(inner):
                 is_own = dumps.models and dumps.name == name

@@ -103,7 +103,9 @@ def _read(path: str, number: int | None, binding: Binding, profile: Path | None 
     from graphdb.ingest.run import ingest
 
     temporary = Store(None)
-    summary = ingest(temporary, [path], IngestOptions(jobs=1, binding=binding, profile=profile))
+    summary = ingest(
+        temporary, [path], IngestOptions(jobs=1, binding=binding, profile=profile, needs_digest=False)
+    )
     if summary.failures:
         raise summary.failures[0]
     with temporary.cursor() as cursor:

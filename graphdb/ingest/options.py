@@ -37,6 +37,7 @@ class IngestOptions:
     binding: Binding = field(default_factory=Binding)
     profile: Path | None = None
     force_prune: bool = False
+    needs_digest: bool = True  # a report on a file does not, and hashing its weights would take the longest
 
     # These are set for each file, from what the database holds of it and from what lies beside it.
     is_binding_kept: bool = False

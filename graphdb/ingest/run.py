@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import PurePath
 
 from graphdb.errors import DumpError, Error
 from graphdb.ingest.bindings import Bindable
@@ -101,7 +101,7 @@ class _Run:
 
         load_formats(self._options.reader)  # a broken plug-in is one error, not a failure of every file
         summary, total = self.summary, len(self._files)
-        folders = folders_needed(PurePosixPath(file.source) for file in self._files)
+        folders = folders_needed(PurePath(file.source) for file in self._files)
         writer = Writer(self._store, self._options, summary)
         done = total - len(self._stale)
         progress(Progress(done, total, len(summary.failures)))
@@ -117,7 +117,7 @@ class _Run:
                 for model in outcome.models:
                     self._bindable.add(model.bindable)
                     self._formats.add(model.row["format"])
-                converted = ConvertedFile(file, options, outcome, folders[PurePosixPath(file.source)])
+                converted = ConvertedFile(file, options, outcome, folders[PurePath(file.source)])
                 # A mistyped --dim should change nothing, so commits wait until its name has been seen.
                 writer.add(converted, may_wait=not self._bindable.has_all(self._options.binding))
                 done += 1

@@ -1,4 +1,4 @@
-"""Dumps in the outputs of a Jupyter notebook."""
+"""Dumps in the outputs and the cells of a Jupyter notebook."""
 
 import json
 
@@ -19,7 +19,7 @@ def result(text):
 
 
 def notebook(*cells, indent=1):
-    source = ['print("digraph { only -> code }")']
+    source = ["print(program)"]
     cells = [{"cell_type": "code", "outputs": outputs, "source": source} for outputs in cells]
     return json.dumps(
         {"cells": [{"cell_type": "markdown", "source": []}, *cells], "nbformat": 4}, indent=indent
@@ -50,6 +50,24 @@ def test_lines_are_those_of_the_notebook():
     [model] = models(text)
     node = next(node for node in model.graph.nodes if node.name == "conv2d_3")
     assert text.splitlines()[node.line - 1].strip(' "').startswith("conv2d_3: ")
+
+
+def with_source(source, outputs=()):
+    cell = {"cell_type": "code", "outputs": outputs, "source": source.splitlines(keepends=True)}
+    return json.dumps({"cells": [cell], "nbformat": 4}, indent=1)
+
+
+def test_a_dump_in_a_cell_comes_after_those_that_were_printed():
+    text = with_source(f'program = """\n{DUMP}"""', [stream("digraph {\n a -> b\n}")])
+    printed, in_cell = models(text)
+    assert (printed.format, in_cell.format) == ("dot", "fx")
+    assert len(in_cell.graph.nodes) == len(models(DUMP)[0].graph.nodes)
+    assert "class GraphModule" in text.splitlines()[in_cell.line - 1]
+
+
+def test_a_template_in_a_cell_does_not_fail_what_was_printed():
+    [model] = models(with_source('head = """\ndigraph {\n a -> b\n"""', [stream(DUMP)]))
+    assert [note.code for note in model.notes if note.severity == "warning"] == ["unread-dump"]
 
 
 def test_a_notebook_that_is_cut_short_is_refused():

@@ -157,8 +157,13 @@ def test_a_wrong_checksum_behind_a_tar_is_reported(codec):
 
 @pytest.mark.parametrize(
     ("data", "found"),
-    [(b"\x1f\x8b\x00" + NOISE[:5000], 0), (b"BZh has started\n" + DUMP, 1), (DUMP + b"\0", 1)],
-    ids=["weights that start as gzip does", "a log that starts as bzip2 does", "a C string"],
+    [
+        (b"\x1f\x8b\x00" + NOISE[:5000], 0),
+        (b"BZh has started\n" + DUMP, 1),
+        (DUMP + b"\0", 1),
+        (b"one\0 two\0\0\n" + DUMP + b"other output\n" * 20, 1),
+    ],
+    ids=["weights that start as gzip does", "a log that starts as bzip2 does", "a C string", "several"],
 )
 def test_a_chance_likeness_to_another_sort_of_file(data, found):
     assert outcomes(data) == [(None, found)]

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from graphdb import DumpError
 from graphdb.ingest.dumps import read_dumps
 from graphdb.ingest.options import IngestOptions
+from graphdb.ingest.source import Source
 from tests.loading import models, rows
 from tests.paths import DUMPS
 from tests.readers.torch_graphs import SEEDED, assert_read_or_refused, damaged, read
@@ -144,5 +145,5 @@ def test_each_log_gives_a_graph_the_same_tags(stage, title, file, inputs, phase)
     trace = f'{glog}{{"{stage}": {{}}, "frame_id": 2, "frame_compile_id": 1, "has_payload": "0"}}\n{code}'
     tags = {"stage": stage, "phase": phase} if phase else {"stage": stage}
     assert models(logs)[0].tags == models(trace)[0].tags == tags | {"compile_id": "2/1"}
-    [in_folder] = read_dumps(io.BytesIO(code.encode()), IngestOptions(), file)
+    [in_folder] = read_dumps(io.BytesIO(code.encode()), IngestOptions(), Source(file))
     assert in_folder.models[0].tags == tags

@@ -7,7 +7,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import duckdb
@@ -140,7 +140,7 @@ class _Changes:
         if given is not None and not entries and not self._names.is_free(given):
             cause = f"the name '{given}' is taken. Choose another, or remove that model first"
             raise DumpError(cause, source=converted.file.source)
-        path = PurePosixPath(as_text(converted.file.path))
+        path = PurePath(as_text(converted.file.path))
         candidates = name_candidates(path, converted.folders, [m.name for m in members.values()], given)
         for source, candidate in zip(members, candidates, strict=True):
             if source not in stems:

@@ -26,8 +26,9 @@ class Zip:
     def __init__(self, file: IO[bytes]) -> None:
         with reporting_damage(self.packing):
             self._archive = zipfile.ZipFile(file)
-        files = (info for info in self._archive.infolist() if not info.filename.endswith("/"))
-        self._members = [Member(info.filename, info.file_size, info) for info in files]
+        # PowerShell's Compress-Archive writes backslashes, which zipfile mends only on Windows.
+        named = ((info.filename.replace("\\", "/"), info) for info in self._archive.infolist())
+        self._members = [Member(name, info.file_size, info) for name, info in named if not name.endswith("/")]
         self.by_name = {member.name: member for member in self._members}
 
     def __iter__(self) -> Iterator[Member]:

@@ -30,17 +30,39 @@ class Allowance:
             limit = f"{self._limit:,} bytes" if odd_bytes else f"{gibibytes} GiB"
             raise TooLarge(f"the file unpacks to more than the limit of {limit}; --max-bytes raises it")
 
+    def take(self, size: int) -> None:
+        self.check(size)
+        self._left -= size
+
     def chunks(self, file: IO[bytes], size: int | None = None) -> Iterator[bytes]:
         """The next `size` bytes of the file, or all the rest."""
         while chunk := file.read(_CHUNK_BYTES if size is None else min(size, _CHUNK_BYTES)):
-            self.check(len(chunk))
-            self._left -= len(chunk)
+            self.take(len(chunk))
             if size is not None:
                 size -= len(chunk)
             yield chunk
 
     def read(self, file: IO[bytes], size: int | None = None) -> bytes:
         return b"".join(self.chunks(file, size))
+
+
+class FileBytes:
+    """A file that is sliced as bytes are. Only the slices are read, and only they count against the limit."""
+
+    def __init__(self, file: IO[bytes], size: int, allowance: Allowance) -> None:
+        self._file = file
+        self._size = size
+        self._allowance = allowance
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, stop, _ = span.indices(self._size)
+        size = max(stop - start, 0)
+        self._allowance.take(size)
+        self._file.seek(start)
+        return self._file.read(size)
 
 
 def head_of(file: IO[bytes], size: int = HEAD_BYTES) -> bytes:

@@ -17,6 +17,9 @@ _SKIPPABLE_ZSTD_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # pzstd starts 
 # xopen goes by two or three bytes, with which one of many files of weights starts by chance.
 _NEITHER_GZIP_NOR_BZIP2 = re.compile(rb"\x1f\x8b[^\x08]|BZh[^1-9]")
 _SAMPLE_BYTES = 4096
+_CONTROL = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")  # logs do hold bells, backspaces and escapes
+_CONTROL_SHARE = 0.02  # random bytes have 0.09
+_LENGTH_FIELD = 8  # safetensors opens with one, and then has text for as much as megabytes
 _ZIP_START = (b"PK\x03\x04", b"PK\x07\x08")
 _FIRST_MEMBER_IS_PICKLE = re.compile(rb"PK\x03\x04.{26}[^/\0]{0,255}/data\.pkl", re.DOTALL)
 
@@ -49,8 +52,11 @@ def is_checkpoint(head: bytes) -> bool:
 
 
 def is_binary(head: bytes) -> bool:
-    """One NUL is allowed, since C programs print the end of a string by mistake."""
-    return head[:_SAMPLE_BYTES].decode(json.detect_encoding(head), "replace").count("\0") > 1
+    """A text may have a few NULs, since C programs print the end of a string by mistake."""
+    sample = head[:_SAMPLE_BYTES].decode(json.detect_encoding(head), "replace")
+    return "\0\0" in sample[:_LENGTH_FIELD] or len(_CONTROL.findall(sample)) > 1 + _CONTROL_SHARE * len(
+        sample
+    )
 
 
 def decode(data: bytes) -> str:

@@ -2,13 +2,21 @@
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from graphdb.ingest.source import Source
 from graphdb.ingest.text.reader import Found, TextReader
 from graphdb.ir import Model
 
-__all__ = ["BinaryReader", "Format", "Found", "Source", "TextReader", "ZipReader"]
+__all__ = ["BinaryReader", "Format", "Found", "Sliceable", "Source", "TextReader", "ZipReader"]
+
+
+class Sliceable(Protocol):
+    """Bytes, or a file of which only the slices are read."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> bytes: ...
 
 
 class BinaryReader(NamedTuple):
@@ -16,6 +24,8 @@ class BinaryReader(NamedTuple):
 
     recognise: Callable[[bytes], bool]
     read: Callable[[bytes, Source], Sequence[Model]]
+    # Takes the place of `read` for a large file in which it can seek past the weights.
+    read_large: Callable[[Sliceable, Source], Sequence[Model]] | None = None
 
 
 class ZipReader(NamedTuple):

@@ -1,4 +1,4 @@
-"""What the cells of a Jupyter notebook have printed, as a text with the notebook's own line numbers."""
+"""The outputs and the sources of a Jupyter notebook's cells, as texts with the file's line numbers."""
 
 import ast
 import json
@@ -26,19 +26,24 @@ def is_notebook(content: str) -> bool:
     return bool(_START.match(content)) and '"cell_type"' in content
 
 
-def printed_text(content: str) -> str:
-    """Jupyter saves each printed line on a line of its own, and blank lines keep it there."""
-    parts: list[str] = []
-    line = 1
+def outputs_and_sources(content: str) -> tuple[str, str]:
+    notebook = _parse(content)
     try:
-        for piece, starts_at in _pieces(_parse(content)):
-            if starts_at > line and (not parts or parts[-1].endswith("\n")):
-                parts.append("\n" * (starts_at - line))
-                line = starts_at
-            parts.append(piece)
-            line += piece.count("\n")
+        return _joined(_outputs(notebook)), _joined(_sources(notebook))
     except (AttributeError, KeyError, TypeError):
         raise DumpError("the notebook's cells are not in the form of nbformat 4") from None
+
+
+def _joined(pieces: Iterator[tuple[str, int]]) -> str:
+    """Jupyter saves each line of a cell on a line of its own, and blank lines keep it there."""
+    parts: list[str] = []
+    line = 1
+    for piece, starts_at in pieces:
+        if starts_at > line and (not parts or parts[-1].endswith("\n")):
+            parts.append("\n" * (starts_at - line))
+            line = starts_at
+        parts.append(piece)
+        line += piece.count("\n")
     return "".join(parts).encode(errors="replace").decode()  # JSON can spell half of a surrogate pair
 
 
@@ -62,7 +67,7 @@ def _parse(content: str) -> Any:
         raise DumpError("the notebook is nested too deeply, or holds too long a number") from None
 
 
-def _pieces(notebook: Any) -> Iterator[tuple[str, int]]:
+def _outputs(notebook: Any) -> Iterator[tuple[str, int]]:
     """Each piece of output with its line. A stream may be cut into outputs in the middle of a line."""
     for cell in notebook["cells"]:
         printed: list[_Placed] = []
@@ -77,6 +82,12 @@ def _pieces(notebook: Any) -> Iterator[tuple[str, int]]:
                 yield piece if pieces is printed else _unquoted(piece, printed), piece.line
             if pieces and not pieces[-1].endswith("\n"):
                 yield "\n", 0
+
+
+def _sources(notebook: Any) -> Iterator[tuple[str, int]]:
+    for cell in notebook["cells"]:
+        yield from ((piece, piece.line) for piece in _strings(cell.get("source", [])))
+        yield "\n", 0
 
 
 def _strings(text: _Placed | list[_Placed]) -> list[_Placed]:

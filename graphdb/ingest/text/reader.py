@@ -20,7 +20,11 @@ class TextReader(NamedTuple):
     `start` matches within one line, since a prefix may still stand before the next.
     `read` gets the offset at which `start` matched. It returns None if a closer look shows no dump there,
     and raises DumpError for a broken one.
+
+    `quoted_as` names a form of which logs quote fragments, as compilers do in their errors. A broken one
+    is passed over with a warning if the text holds a whole dump of a reader that has no such name.
     """
 
     start: re.Pattern[str]
     read: Callable[[Text, int, Source], Found | None]
+    quoted_as: str | None = None

@@ -16,8 +16,32 @@ _STRETCH = 128 * 1024
 _LONGEST_START = 64 * 1024  # comments may stand between `digraph` and its brace
 
 
-def split_dumps(text: Text, readers: Sequence[TextReader], source: Source) -> Iterator[Model]:
+def split_dumps(text: Text, readers: Sequence[TextReader], source: Source) -> list[Model]:
     """Read each dump in `text`, in order."""
+    models, unquoted, fragments = [], [], {}
+    for reader, result in _read_each(text, readers, source):
+        if isinstance(result, DumpError):
+            fragments[f"a broken dump of {reader.quoted_as}, with any more of that form after it,"] = result
+        else:
+            models.append(result)
+            if reader.quoted_as is None:
+                unquoted.append(result)
+    for what, error in fragments.items():
+        pass_over(what, error, unquoted)
+    return models
+
+
+def pass_over(what: str, error: DumpError, others: Sequence[Model]) -> None:
+    """Turn an error into a warning of the file's other dumps, or raise it if there are none."""
+    if not others:
+        raise error
+    others[0].warn(error.line, "unread-dump", f"{what} is passed over: {error.cause}")
+
+
+def _read_each(
+    text: Text, readers: Sequence[TextReader], source: Source
+) -> Iterator[tuple[TextReader, Model | DumpError]]:
+    """After an error, no more of that form is read: a function of a cut module could pass for whole."""
     starts = {reader: _next_start(reader, text, 0) for reader in readers}
     read_to = margins = 0
     while (offset := min(starts.values(), default=_NOWHERE)) != _NOWHERE:
@@ -33,8 +57,17 @@ def split_dumps(text: Text, readers: Sequence[TextReader], source: Source) -> It
                 text = stripped
                 starts = {reader: _next_start(reader, text, read_to) for reader in readers}
                 continue
-        if found := reader.read(text, offset, source):
-            yield found.model
+        try:
+            found = reader.read(text, offset, source)
+        except DumpError as error:
+            if reader.quoted_as is None:
+                raise
+            yield reader, error
+            readers = [other for other in readers if other.quoted_as != reader.quoted_as]
+            starts = {other: starts[other] for other in readers}
+            continue
+        if found:
+            yield reader, found.model
             read_to = found.end
             for other in readers:
                 if starts[other] < read_to:

@@ -44,7 +44,11 @@ def _rebind(weightless: bytes, source: Source) -> Model:
 FORMAT = Format(
     "fx",
     version=2,
-    readers=[TextReader(printed.START, _read_printed), ZipReader(pt2.is_archive, _read_archive)],
+    readers=[
+        TextReader(printed.START, _read_printed),
+        TextReader(printed.TABLE, _read_printed, quoted_as="FX's table"),
+        ZipReader(pt2.is_archive, _read_archive),
+    ],
     vocabulary=built_in("torch"),
     rebind=_rebind,
 )

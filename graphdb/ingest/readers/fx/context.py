@@ -8,6 +8,7 @@ from typing import Any
 from graphdb.ingest.readers.fx.operands import parse_operand
 from graphdb.ingest.readers.fx.program import Module
 from graphdb.ingest.readers.scanning import split_commas
+from graphdb.ingest.source import Place
 from graphdb.ingest.text.text import Text
 from graphdb.ir import MAX_DEPTH
 
@@ -86,10 +87,14 @@ def read_context(text: Text, offset: int) -> Context:
     return context
 
 
-def complete_tags(tags: dict[str, str], file_name: str, inputs: Collection[str]) -> None:
+def stage_of_file(place: Place) -> str | None:
+    tlparse = _TLPARSE_FILE.fullmatch(place.name)
+    return tlparse[1] if tlparse else _STAGE_OF_FILE.get(place.name)
+
+
+def complete_tags(tags: dict[str, str], file_stage: str | None, inputs: Collection[str]) -> None:
     """Add to the tags of a graph from torch.compile what its file's name and its inputs' names tell."""
-    tlparse = _TLPARSE_FILE.fullmatch(file_name)
-    stage = tags.get("stage") or (tlparse[1] if tlparse else _STAGE_OF_FILE.get(file_name))
+    stage = tags.get("stage") or file_stage
     if stage is None:
         return
     is_backward = stage == "aot_backward_graph" or takes_tangents(inputs)

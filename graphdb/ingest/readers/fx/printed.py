@@ -5,7 +5,7 @@ import re
 from graphdb.ingest.readers.base import Source
 from graphdb.ingest.readers.fx import code_form, graph_form, table_form
 from graphdb.ingest.readers.fx.compiles import compile_of
-from graphdb.ingest.readers.fx.context import complete_tags, read_context
+from graphdb.ingest.readers.fx.context import complete_tags, read_context, stage_of_file
 from graphdb.ingest.readers.fx.guards import printed_ranges
 from graphdb.ingest.readers.fx.inputs import read_signature
 from graphdb.ingest.readers.fx.program import Program
@@ -15,8 +15,9 @@ from graphdb.ingest.readers.scanning import Lines, cut_short
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
 
-START = re.compile(f"{code_form.FORWARD}|{graph_form.HEAD}|{table_form.HEAD}", re.MULTILINE)
-_FORMS = {"d": "code", "g": "graph", "o": "table"}  # by the first letter of `START`
+START = re.compile(f"{code_form.FORWARD}|{graph_form.HEAD}", re.MULTILINE)
+TABLE = re.compile(table_form.HEAD, re.MULTILINE)
+_FORMS = {"d": "code", "g": "graph", "o": "table"}  # by the first letter of `START` or `TABLE`
 
 # TORCH_TRACE logs a script that reproduces the graph before it. It is code, and would count that graph twice.
 _SCRIPT_STAGE = "fx_graph_runnable"
@@ -43,7 +44,7 @@ def parse(text: Text, offset: int, source: Source) -> tuple[Program, int] | None
         raise cut_short(context.line, lines.number)
 
     inputs = function.inputs()
-    complete_tags(context.tags, source.name, inputs)
+    complete_tags(context.tags, source.ask(stage_of_file), inputs)
     program = Program(function, context.class_name, context.line, notes=notes.notes, modules=context.modules)
     program.tags, program.raw = context.tags, context.raw
     program.input_kinds, ranges = read_signature(lines.ahead())

@@ -20,6 +20,6 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
 FORMAT = Format(
     "hlo",
     version=1,
-    readers=[TextReader(_MODULE, _read), TextReader(_ENTRY, _read)],
+    readers=[TextReader(_MODULE, _read, quoted_as="HLO"), TextReader(_ENTRY, _read, quoted_as="HLO")],
     vocabulary=built_in("xla"),
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphdb.ingest.readers.base import Source
+from graphdb.ingest.source import Place
 from graphdb.ir import Graph, Model, Node
 
 _SUFFIX = "-buffer-assignment.txt"
@@ -31,10 +32,15 @@ def add_buffers(model: Model, content: str, end: int, source: Source) -> None:
     following = _TITLE_OR_MODULE.search(content, end)
     if following and following[0] == _TITLE:
         _join(model, _parse(content, following.end()), "below it")
-    elif source.name.endswith(".txt"):
-        name = source.name.removesuffix(".txt") + _SUFFIX
-        if (data := source.sibling(name)) is not None:
-            _join(model, _parse(data.decode(errors="replace").partition(_TITLE)[2], 0), f"in {name}")
+    elif beside := source.ask(_file_beside):
+        name, data = beside
+        _join(model, _parse(data.decode(errors="replace").partition(_TITLE)[2], 0), f"in {name}")
+
+
+def _file_beside(place: Place) -> tuple[str, bytes] | None:
+    name = place.name.removesuffix(".txt") + _SUFFIX
+    data = place.sibling(name) if place.name.endswith(".txt") else None
+    return None if data is None else (name, data)
 
 
 def _parse(content: str, position: int) -> _Table:

@@ -31,7 +31,7 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
     model.attrs = {"raw": header} if header else {}
     if is_scheduled:
         model.attrs["optimized"] = True
-    model.tags = ({"module": module.name} if module.name else {}) | tags_of_file(source.name)
+    model.tags = ({"module": module.name} if module.name else {}) | source.ask(tags_of_file)
     build_model(model, module)
     if is_scheduled:
         add_buffers(model, text.content, parser.position, source)

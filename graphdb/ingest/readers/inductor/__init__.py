@@ -42,7 +42,10 @@ def _rebind(weightless: bytes, source: Source) -> Model:
 FORMAT = Format(
     "inductor",
     version=1,
-    readers=[TextReader(_HEADER, _read_file), TextReader(_CALL, _read_call)],
+    readers=[
+        TextReader(_HEADER, _read_file, quoted_as="Inductor's code"),
+        TextReader(_CALL, _read_call, quoted_as="Inductor's code"),
+    ],
     vocabulary=Path(__file__).with_name("ops.toml"),
     rebind=_rebind,
     is_numbered_last=True,

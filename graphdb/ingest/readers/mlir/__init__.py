@@ -20,6 +20,6 @@ def _read(text: Text, offset: int, source: Source) -> Found | None:
 FORMAT = Format(
     "mlir",
     version=1,
-    readers=[TextReader(_MODULE, _read), TextReader(_FUNCTION, _read)],
+    readers=[TextReader(_MODULE, _read, quoted_as="MLIR"), TextReader(_FUNCTION, _read, quoted_as="MLIR")],
     vocabulary=built_in("mlir"),
 )

@@ -79,7 +79,7 @@ def read_module(text: Text, offset: int, source: Source) -> Found | None:
         model.warn(left_out[0].line, "unread-function", message)
     model.attrs = {"raw": program.attributes} if program.attributes else {}
     model.tags = {"module": program.name} if program.name else {}
-    model.tags |= tags_of_file(source.name) | _tags_of_pass(content[max(start - LOOK_BACK, 0) : start])
+    model.tags |= source.ask(tags_of_file) | _tags_of_pass(content[max(start - LOOK_BACK, 0) : start])
     return Found(model, end)
 
 

@@ -7,12 +7,13 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.base import Source
+from graphdb.ingest.readers.base import Sliceable, Source
 from graphdb.ingest.readers.names import scope_of_name
 from graphdb.ingest.readers.onnx.metadata import read_metadata
 from graphdb.ingest.readers.onnx.protos import as_setting, text
 from graphdb.ingest.readers.onnx.runtime import is_optimized
 from graphdb.ingest.readers.onnx.settings import settings_of
+from graphdb.ingest.readers.onnx.skimming import skim
 from graphdb.ingest.readers.onnx.stated import declared_inputs
 from graphdb.ingest.readers.onnx.walk import TypedGraph, TypedNode, opsets_of, walk_model
 from graphdb.ingest.readers.onnx.weightless import drop_weights, serialize_lean
@@ -32,9 +33,9 @@ _ABOUT_FUNCTIONS = (
 _Values = ChainMap[str, Value]  # by name: a graph's own, then those of the graphs around it
 
 
-def read_model(data: bytes, source: Source) -> Model:
+def read_model(data: Sliceable, source: Source) -> Model:
     try:
-        proto = onnx.ModelProto.FromString(data)
+        proto = onnx.ModelProto.FromString(data if isinstance(data, bytes) else skim(data))
     except DecodeError:
         raise DumpError(
             "the ONNX model is cut short, damaged, or nested more deeply than protobuf allows"

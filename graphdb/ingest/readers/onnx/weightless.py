@@ -21,17 +21,9 @@ from graphdb.ingest.sizes.folding import FOLDS
 from graphdb.ingest.sizes.known import MOST_AXES, MOST_FOLDED
 
 _LONGEST_INDEX_LIST = 4096  # such as the sizes of a Split
-_LONGEST_TEXT = 65_536  # a longer one is a compiled model, as in ONNX Runtime's EPContext
-_DATA_FIELDS = (
-    "raw_data",
-    "float_data",
-    "int32_data",
-    "int64_data",
-    "double_data",
-    "uint64_data",
-    "string_data",
-    "external_data",
-)
+LONGEST_TEXT = 65_536  # a longer one is a compiled model, as in ONNX Runtime's EPContext
+NUMBER_FIELDS = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data")
+_DATA_FIELDS = (*NUMBER_FIELDS, "string_data", "external_data")
 # For ops whose results are sized by the values of operands: the port of the first such operand.
 _FIRST_SIZING_PORT = {
     **dict.fromkeys(("Range", "ConstantOfShape", "If"), 0),
@@ -130,7 +122,7 @@ def _trim_attribute(attribute: AttributeProto, is_sizing: bool, source: Source) 
             _drop(attribute.sparse_tensor.values, attribute.sparse_tensor.indices)
         case AttributeProto.FLOATS if len(attribute.floats) > MOST_SETTING_ITEMS:
             attribute.floats[:] = [0.0] * len(attribute.floats)  # how many there are can tell a cost
-        case AttributeProto.STRING if len(attribute.s) > _LONGEST_TEXT:
+        case AttributeProto.STRING if len(attribute.s) > LONGEST_TEXT:
             attribute.ClearField("s")
             attribute.ClearField("type")
 

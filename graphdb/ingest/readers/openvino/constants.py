@@ -36,10 +36,10 @@ class Constants(NamedTuple):
 
 
 def read_constants(nodes: list[Node], source: Source) -> Constants:
-    name = f"{PurePosixPath(source.name).stem or 'model'}.bin"
     end = max((sum(span) for node in nodes if (span := _span(node))), default=0)
     if not end:
-        return Constants({}, name, None)
+        return Constants({}, "", None)
+    name = f"{PurePosixPath(source.name).stem or 'model'}.bin"
     spans = {}
     for offset, size in sorted({span for node in _needed(nodes) if (span := _span(node))}):
         if (data := source.sibling(name, offset, size)) is None:

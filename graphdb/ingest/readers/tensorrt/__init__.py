@@ -47,6 +47,9 @@ def _read(text: Text, start: int, layers_at: int) -> Found:
 FORMAT = Format(
     "tensorrt",
     version=1,
-    readers=[TextReader(_LAYERS, _read_object), TextReader(_BARE_LIST, _read_list)],
+    readers=[
+        TextReader(_LAYERS, _read_object, quoted_as="TensorRT's layers"),
+        TextReader(_BARE_LIST, _read_list, quoted_as="TensorRT's layers"),
+    ],
     vocabulary=built_in("tensorrt"),
 )

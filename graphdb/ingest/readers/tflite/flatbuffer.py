@@ -1,4 +1,7 @@
-"""Reading a flatbuffer's fields by name. The library trusts every offset, so each is checked here."""
+"""Reading a flatbuffer's fields by name.
+
+The flatbuffers library would need the whole file in memory, weights and all, and it trusts every offset.
+"""
 
 import struct
 import tomllib
@@ -7,10 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from flatbuffers import number_types
-from flatbuffers.table import Table as UncheckedTable
 
 from graphdb.errors import DumpError
+from graphdb.ingest.readers.base import Sliceable
 
 # Tables may share vectors and other tables, so a small file could describe an enormous graph.
 _READS_OF_EACH_BYTE = 4
@@ -19,9 +21,17 @@ _MOST_ALLOWED = 256 * 1024**2
 _BYTES_OF_TABLE = 32  # what a visit to a table counts for
 
 _NUMBERS = {
-    name: getattr(number_types, f"{name.title()}Flags")
-    for name in ("bool", "int8", "uint8", "int32", "uint32", "int64", "uint64", "float32")
+    "bool": struct.Struct("<?"),
+    "int8": struct.Struct("<b"),
+    "uint8": struct.Struct("<B"),
+    "int32": struct.Struct("<i"),
+    "uint32": struct.Struct("<I"),
+    "int64": struct.Struct("<q"),
+    "uint64": struct.Struct("<Q"),
+    "float32": struct.Struct("<f"),
 }
+_OFFSET, _SIGNED_OFFSET, _VTABLE_ENTRY = _NUMBERS["uint32"], _NUMBERS["int32"], struct.Struct("<H")
+_VTABLE_HEADER = 4  # its own size, and the table's
 
 
 class _Field(NamedTuple):
@@ -57,31 +67,41 @@ def damaged(cause: str) -> DumpError:
 
 
 class Flatbuffer:
-    def __init__(self, data: bytes) -> None:
-        self.data = data
+    def __init__(self, data: Sliceable) -> None:
+        self._data = data
+        self._size = len(data)
         self.bytes_read = 0  # of all but weights, each counted as often as it was read
         self._allowed = min(_READS_OF_EACH_BYTE * len(data) + _LEAST_ALLOWED, _MOST_ALLOWED)
 
     def root(self, type: str) -> "Table":
-        return Table(self, UncheckedTable(self.data, 0).Indirect(0), type)
+        return Table(self, self.follow(0), type)
+
+    def number(self, form: struct.Struct, position: int) -> Any:
+        """Raises struct.error outside the file."""
+        return form.unpack(self._data[position : position + form.size] if position >= 0 else b"")[0]
+
+    def follow(self, position: int) -> int:
+        """Where the offset at `position` points."""
+        offset: int = self.number(_OFFSET, position)
+        return position + offset
 
     def count(self, size: int) -> None:
         self.bytes_read += size
         if self.bytes_read > self._allowed:
             raise DumpError(
                 f"the graphs of the TFLite file take more than {self._allowed:,} bytes to describe, "
-                f"which is the limit for a file of {len(self.data):,} bytes"
+                f"which is the limit for a file of {self._size:,} bytes"
             )
 
     def span(self, what: str, start: int, size: int) -> range:
         """The positions of some bytes, which must lie within the file."""
-        if start + size > len(self.data):
-            raise damaged(f"{what} ends at byte {start + size:,}, and the file at {len(self.data):,}")
+        if start + size > self._size:
+            raise damaged(f"{what} ends at byte {start + size:,}, and the file at {self._size:,}")
         return range(start, start + size)
 
     def read(self, span: range) -> bytes:
         self.count(len(span))
-        return self.data[span.start : span.stop]
+        return self._data[span.start : span.stop]
 
 
 class Table:
@@ -95,15 +115,16 @@ class Table:
         file.count(_BYTES_OF_TABLE)
         self.file = file
         self.type = type
-        self._table = UncheckedTable(file.data, position)
+        self._position = position
+        self._vtable = position - file.number(_SIGNED_OFFSET, position)
 
     def __getitem__(self, name: str) -> Any:
         field = fields_of(self.type)[name]
         try:
             return self._read(name, field)
-        except (struct.error, TypeError):  # for an offset beyond the end, and for a negative one
+        except struct.error:
             raise damaged(
-                f"{self.type}.{name} of the table at byte {self._table.Pos:,} lies outside the file"
+                f"{self.type}.{name} of the table at byte {self._position:,} lies outside the file"
             ) from None
 
     def plain_fields(self) -> dict[str, Any]:
@@ -112,13 +133,17 @@ class Table:
         return {name: plain(value) for name, value in fields.items() if value is not None}
 
     def _read(self, name: str, field: _Field) -> Any:
-        table, type = self._table, field.type
-        offset = table.Offset(4 + 2 * field.slot)
+        file, type = self.file, field.type
+        entry = _VTABLE_HEADER + _VTABLE_ENTRY.size * field.slot
+        is_listed = entry < file.number(_VTABLE_ENTRY, self._vtable)
+        offset = file.number(_VTABLE_ENTRY, self._vtable + entry) if is_listed else 0
         if type in _NUMBERS:
-            number = table.Get(_NUMBERS[type], table.Pos + offset) if offset else field.default
+            number = file.number(_NUMBERS[type], self._position + offset) if offset else field.default
             if field.words and 0 <= number < len(field.words):
                 return field.words[number]
-            return np.float32(number) if type == "float32" else _NUMBERS[type].py_type(number)
+            if type == "float32":
+                return np.float32(number)
+            return bool(number) if type == "bool" else number
         if type == "bytes":
             return self._vector(name, offset, 1)
         if type.startswith("["):
@@ -129,20 +154,21 @@ class Table:
             return self.file.read(self._vector(name, offset, 1)).decode(errors="replace")
         if type == "union":
             type = str(self[f"{name}_type"])
-        return Table(self.file, table.Indirect(table.Pos + offset), type)
+        return Table(self.file, file.follow(self._position + offset), type)
 
     def _list(self, name: str, offset: int, item_type: str) -> Any:
-        width = _NUMBERS[item_type].bytewidth if item_type in _NUMBERS else 4
+        width = _NUMBERS[item_type].size if item_type in _NUMBERS else 4
         span = self._vector(name, offset, width)
         if item_type in _NUMBERS:
             return np.frombuffer(self.file.read(span), np.dtype(item_type).newbyteorder("<"))
-        return [Table(self.file, self._table.Indirect(position), item_type) for position in span[::width]]
+        return [Table(self.file, self.file.follow(position), item_type) for position in span[::width]]
 
     def _vector(self, name: str, offset: int, width: int) -> range:
         if not offset:
             return range(0)
-        start, length = self._table.Vector(offset), self._table.VectorLen(offset)
-        return self.file.span(f"{self.type}.{name}", start, length * width)
+        head = self.file.follow(self._position + offset)
+        length = self.file.number(_OFFSET, head)
+        return self.file.span(f"{self.type}.{name}", head + _OFFSET.size, length * width)
 
 
 def plain(value: Any) -> Any:

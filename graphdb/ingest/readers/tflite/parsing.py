@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphdb.errors import DumpError
+from graphdb.ingest.readers.base import Sliceable
 from graphdb.ingest.readers.tflite.flatbuffer import Flatbuffer, Table, damaged, enum_words
 from graphdb.ingest.readers.tflite.options import read_options, subgraphs_named
 from graphdb.ingest.readers.tflite.program import Operator, Program, Subgraph, Tensor
@@ -22,7 +23,7 @@ _PLAN = "OfflineMemoryAllocation"
 _PLAN_HEADER = 3  # a version, the number of subgraphs and the number of offsets
 
 
-def parse_programs(data: bytes) -> list[Program]:
+def parse_programs(data: Sliceable) -> list[Program]:
     """One for the first subgraph, for each signature's, and for each other that no op runs."""
     return _Parser(Flatbuffer(data)).programs()
 

@@ -11,12 +11,16 @@ from pathlib import Path
 import psutil
 
 import graphdb
-from benchmarks import ingesting, querying
+from benchmarks import ingesting, querying, real_sizes, writing
 from benchmarks.workspace import Workspace
 
 BENCHMARKS = {
     "large-files": ingesting.large_files,
+    "weights": real_sizes.weights,
+    "minilm": real_sizes.minilm,
     "batch": ingesting.batch,
+    "ranks": ingesting.ranks,
+    "writer": writing.writer,
     "growth": ingesting.growth,
     "questions": querying.questions,
     "one-model": querying.one_model,
@@ -44,7 +48,9 @@ def main() -> None:
 
 
 def _machine() -> str:
-    packages = ", ".join(f"{name} {version(name)}" for name in ("duckdb", "ladybug", "pygraphviz"))
+    packages = ", ".join(
+        f"{name} {version(name)}" for name in ("duckdb", "ladybug", "onnx-tool", "pygraphviz")
+    )
     memory = psutil.virtual_memory().total / 2**30
     hardware = f"{os.cpu_count()} {platform.machine()} cores, {memory:.0f} GiB, {platform.system()}"
     return f"{hardware}; Python {platform.python_version()}, {packages}."

@@ -1,4 +1,4 @@
-"""How fast dumps load: one large file, a batch, a batch again, and ten times as much."""
+"""How fast dumps load: one large file, a batch, a batch again, eight copies of one, and ten times as much."""
 
 import shutil
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.inputs.folders import large_dumps
+from benchmarks.inputs.folders import copies, large_dumps
 from benchmarks.measuring import (
     Figure,
     at_most,
@@ -20,10 +20,10 @@ from benchmarks.measuring import (
     seconds,
     timed,
 )
-from benchmarks.workspace import MANY_NODES, Workspace, files_in
+from benchmarks.workspace import BATCH_NODES, MANY_NODES, Workspace, count_nodes, files_in
 from graphdb.schema.tables import TABLES
 
-BATCH_NODES = MANY_NODES // 10
+RANKS = 8
 MOST_MEMORY = 1.5e9
 
 _GRAPHVIZ = """
@@ -62,17 +62,33 @@ def batch(space: Workspace) -> Iterator[Figure]:
     dumps = space.dumps or space.zoo(BATCH_NODES)
     alone, together = space.folder / "alone.duckdb", space.folder / "together.duckdb"
 
-    def ingest_afresh(database: Path, *options: object) -> None:
-        database.unlink(missing_ok=True)
-        graphdb("ingest", dumps, "--db", database, *options)
-
     one_job, all_jobs = race(
-        [partial(ingest_afresh, alone, "--jobs", 1), partial(ingest_afresh, together)], rounds=2
+        [partial(_ingest_afresh, dumps, alone, "--jobs", 1), partial(_ingest_afresh, dumps, together)],
+        rounds=2,
     )
     again = min(timed(partial(graphdb, "ingest", dumps, "--db", together)) for _ in range(3))
     require_same("the rows of a batch", _fingerprint(alone), _fingerprint(together))
     yield faster(1.7, f"ingest {len(files_in(dumps)):,} different dumps", all_jobs, "`--jobs 1`", one_job)
     yield faster(20, "the same again, unchanged", again, "the first run", all_jobs)
+
+
+def ranks(space: Workspace) -> Iterator[Figure]:
+    dumps = space.dumps or space.zoo(BATCH_NODES)
+    copied = copies(dumps, RANKS, space.folder / "ranks")
+    once, often = space.folder / "once.duckdb", space.folder / "often.duckdb"
+    one_each, all_ranks = race(
+        [partial(_ingest_afresh, dumps, once), partial(_ingest_afresh, copied, often)], rounds=1
+    )
+    require_same("the nodes of the copies", count_nodes(often), RANKS * count_nodes(once))
+    yield at_most(
+        3, f"ingest that batch from {RANKS} ranks", all_ranks, "one copy of each", one_each, seconds
+    )
+    shutil.rmtree(copied)
+
+
+def _ingest_afresh(dumps: Path, database: Path, *options: object) -> None:
+    database.unlink(missing_ok=True)
+    graphdb("ingest", dumps, "--db", database, *options)
 
 
 def _fingerprint(database: Path) -> list[object]:

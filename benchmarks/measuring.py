@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import psutil
 
-_SAMPLE_SECONDS = 0.2
-
 
 class Figure(NamedTuple):
     what: str
@@ -84,14 +82,15 @@ def graphdb(*arguments: object) -> str:
     return python("-m", "graphdb", *arguments)
 
 
-def graphdb_with_memory(*arguments: object) -> tuple[float, int]:
+def graphdb_with_memory(*arguments: object, sample_seconds: float = 0.2) -> tuple[float, int]:
     """The seconds that a command takes, and the most resident memory that all its processes have at once."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "graphdb", *map(str, arguments)], stderr=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "graphdb", *map(str, arguments)]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         with suppress(psutil.Error):
             peak = max(peak, sum(member.memory_info().rss for member in (process, *process.children(True))))
         with suppress(psutil.TimeoutExpired):
-            if process.wait(_SAMPLE_SECONDS):
+            if process.wait(sample_seconds):
                 raise SystemExit(f"graphdb {arguments[0]} failed")
             return time.perf_counter() - start, peak

@@ -11,6 +11,7 @@ from benchmarks.measuring import graphdb_with_memory
 
 # The questions and the row on growth share one database, since making it takes minutes.
 MANY_NODES = 2_000_000
+BATCH_NODES = MANY_NODES // 10
 
 _EXAMPLES = Path(__file__).parents[1] / "examples"
 # A file's times are trusted only once they are this old, so a newer one would be hashed again.

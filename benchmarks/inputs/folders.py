@@ -2,7 +2,7 @@
 
 import gzip
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -80,8 +80,8 @@ def _save_in_zoo(folder: Path, seed: int, nodes: int) -> None:
     save(network(seed, nodes, has_norms=has_norms), folder / str(round_number) / name)
 
 
-def copies(original: Path, names: Sequence[str], folder: Path) -> Path:
-    """A folder with a copy of the folder `original` under each name."""
-    for name in names:
-        shutil.copytree(original, folder / name)
+def copies(original: Path, count: int, folder: Path) -> Path:
+    """A folder with so many copies of the folder `original`."""
+    for rank in range(count):
+        shutil.copytree(original, folder / f"rank{rank}")
     return folder

@@ -98,6 +98,12 @@ def test_a_short_picture_stays_in_one_column(empty, tmp_path):
     assert len({round(box.middle.real) for box in page.boxes}) == 1
 
 
+def test_short_matches_are_not_cut(examples):
+    picture = examples.picture("unet-onnx", match="MATCH (:ConvTranspose)-->(:Concat)")
+    boxes = Page(picture).boxes
+    assert all(boxes[arrow.tail].top < boxes[arrow.head].bottom for arrow in picture.arrows)
+
+
 def labels_of(*labels):
     return brief_labels([Arrow(box, box + 1, label, False, []) for box, label in enumerate(labels)])
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphdb.report.draw.elements import Arrow, Box, Frame
 
-_PASSING_COST = 4  # of a result that passes a cut. A cut that is n rows off an even one costs n squared.
+_PASSING_COST = 7  # of a result that passes a cut. A cut that is n rows off an even one costs n squared.
 _MANY_INPUTS, _INPUT_ROWS = 4, 2
 
 
@@ -47,15 +47,20 @@ class Cutter:
         for arrow in arrows:
             self._tails[arrow.head].append(arrow.tail)
 
+    def row_of(self, boxes: range) -> dict[int, int]:
+        """The length of the longest path to each of the boxes."""
+        row_of: dict[int, int] = {}
+        for box in boxes:
+            row_of[box] = 1 + max((row_of.get(tail, 0) for tail in self._tails[box]), default=0)
+        return row_of
+
     def rows(self, boxes: range) -> list[int]:
         """For each of the boxes, how many rows it takes with those before it."""
         set_of = self._connected([range(box, box + 1) for box in boxes])
-        row_of: dict[int, int] = {}
         heights: dict[int, int] = defaultdict(int)  # of the connected sets, which are stacked
         rows = []
-        for box in boxes:
-            row_of[box] = 1 + max((row_of.get(tail, 0) for tail in self._tails[box]), default=0)
-            heights[set_of[box]] = max(heights[set_of[box]], row_of[box])
+        for box, row in self.row_of(boxes).items():
+            heights[set_of[box]] = max(heights[set_of[box]], row)
             rows.append(sum(heights.values()))
         return rows
 

@@ -55,7 +55,9 @@ def _ways_to_cut(picture: Picture) -> list[list[Column]]:
     if rows <= _FEW_ROWS:
         return []
     ways = [list(cutter.columns(picture.whole, factor * sqrt(rows))) for factor in _COLUMN_ROWS]
-    return [way for way in ways if cutter.wires(way) <= _MOST_WIRES * len(way)]
+    # Short paths, as those of many matches, are set in a grid but never cut.
+    most_wires = _MOST_WIRES if max(cutter.row_of(range(picture.boxes)).values()) > _FEW_ROWS else 0
+    return [way for way in ways if cutter.wires(way) <= most_wires * len(way)]
 
 
 class _Way:

@@ -112,6 +112,41 @@ def test_sizes_at_which_the_model_cannot_run_are_refused(text, sizes, cause):
     bound(text, x=(6, 4), z=(6, 4))
 
 
+@pytest.mark.parametrize(
+    ("arange", "added", "longest"),
+    [
+        ("default(n)", 0, 64),
+        ("default(n, device = device(type='cpu'))", 2, 62),
+        ("start(4, n)", 0, 60),
+        ("start_step(0, n, 1)", 0, 64),
+        ("start_step(n, 0, -1)", -200, None),
+    ],
+)
+def test_a_sequence_longer_than_its_table_of_positions_is_refused(arange, added, longest):
+    text = code(
+        'x: "i64[1, s0]", table: "f32[64, 4]"',
+        'n: "Sym(s0)" = torch.ops.aten.sym_size.int(x, 1)',
+        f'arange: "i64[s0]" = torch.ops.aten.arange.{arange}',
+        f'add: "i64[s0]" = torch.ops.aten.add.Tensor(arange, {added})',
+        'ids: "i64[1, s0]" = torch.ops.aten.unsqueeze.default(add, 0)',
+        'y: "f32[1, s0, 4]" = torch.ops.aten.embedding.default(table, ids)',
+    )
+    assert results(bound(text, x=(1, longest or 200)))[-1] == (1, longest or 200, 4)
+    if longest:
+        with pytest.raises(DumpError, match="y looks up position 64 in a table of 64 rows"):
+            bound(text, x=(1, longest + 1))
+
+
+def test_positions_that_are_clamped_in_place_are_not_judged():
+    inputs = 'x: "i64[1, s0]", table: "f32[64, 4]"'
+    positions = ['n: "Sym(s0)" = x.size(1)', 'ids: "i64[s0]" = torch.arange(n)']
+    look_up = 'y: "f32[s0, 4]" = torch.nn.functional.embedding(ids, table)'
+    with pytest.raises(DumpError, match="position 99"):
+        bound(code(inputs, *positions, look_up), x=(1, 100))
+    clamped = code(inputs, *positions, 'same: "i64[s0]" = ids.clamp_(0, 63)', look_up)
+    assert results(bound(clamped, x=(1, 100)))[-1] == (100, 4)
+
+
 @pytest.mark.parametrize("size", [0, 1])
 def test_a_lower_bound_of_two_forbids_nothing(size):
     assert results(bound(unary(TWO, "s0") + RANGES, x=(size, 4))) == [(size,)]

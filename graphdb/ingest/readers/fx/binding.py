@@ -8,6 +8,7 @@ from graphdb.errors import DumpError
 from graphdb.ingest.readers.fx.compiles import names_of
 from graphdb.ingest.readers.fx.guards import holds
 from graphdb.ingest.readers.fx.misfits import is_misfit
+from graphdb.ingest.readers.fx.positions import beyond_table, written_in_place
 from graphdb.ingest.readers.fx.program import Compile, Program
 from graphdb.ingest.readers.fx.statements import GETITEM
 from graphdb.ingest.readers.fx.types import parse_annotation, printed_number, printed_sizes
@@ -114,6 +115,7 @@ class _Binder:
                 self._check_op(
                     node, first_results.get(result, result) if result.sort is Sort.CONTAINER else result
                 )
+        self._check_positions(nodes)
         for condition, description in program.guards:
             if holds(condition, self.values) is False:
                 cause = f"the model cannot run at {self._values_in(condition)}: that breaks {description}"
@@ -162,6 +164,13 @@ class _Binder:
             made = shape_text(result.type.shape)
             cause = f"{node.name or result.name} ({node.op}) cannot make {made} of {shapes}"
             raise DumpError(f"the model cannot run at these sizes: {cause}", node.line)
+
+    def _check_positions(self, nodes: list[Node]) -> None:
+        written = written_in_place(nodes)
+        for node in nodes:
+            if not self.changed.isdisjoint(node.outputs) and (fault := beyond_table(node, written)):
+                cause = f"{node.name or node.op} {fault}"
+                raise DumpError(f"the model cannot run at these sizes: {cause}", node.line)
 
     def _filled(self, text: str) -> str:
         """An expression with numbers for those of its symbols that have one."""

@@ -22,9 +22,6 @@ from graphdb.ingest.readers.scanning import (
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Model
 
-# Only the last `def forward(` of a line can start a dump, which also keeps a long line of them linear.
-FORWARD = r"def forward\((?:[^d\n]++|d(?!ef forward\())*+$"
-
 # What FX writes and people do not: a shape as an annotation, its comments, and its way to take inputs.
 _MARK_OF_FX = re.compile(
     r""": "?(?:(?:[fiuc]|bf)(?:8|16|32|64)\[|b8\[|Sym\()|^# No stacktrace found for|^# File: .*, code: """

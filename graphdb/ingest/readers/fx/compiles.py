@@ -11,10 +11,11 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from graphdb.ingest.readers.fx.code_form import FORWARD, parameters_of
+from graphdb.ingest.readers.fx.code_form import parameters_of
 from graphdb.ingest.readers.fx.context import Context, read_context, takes_tangents
 from graphdb.ingest.readers.fx.inputs import DYNAMO_STORED_NAME
 from graphdb.ingest.readers.fx.program import Compile
+from graphdb.ingest.readers.fx.starts import FORWARD
 from graphdb.ingest.readers.fx.types import parse_annotation
 from graphdb.ingest.sizes.expressions import symbols_in
 from graphdb.ingest.text.text import Text

@@ -16,8 +16,6 @@ from graphdb.ingest.readers.fx.statements import (
 from graphdb.ingest.readers.scanning import Lines, check_depth, cut_short, open_brackets, warn_unread
 from graphdb.ir import Model
 
-HEAD = r"graph\([\w, *]*+\):[ \t]*+$"
-
 _NODE = re.compile(r"%(\w++) ?: ?(?:(?!\[(?:num_|#)users=)(.+?))?\[(?:num_|#)users=[0-9]++\] ?= ?(.*)")
 _CALL = re.compile(r"call_(function|method|module)\[target=([^]]++)\]\(args ?= ?\((.*)\}\)")
 _PLACEHOLDER = re.compile(r"placeholder\[target=[^]]++\](?:\(default=.*\))?")

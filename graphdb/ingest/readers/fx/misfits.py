@@ -94,7 +94,7 @@ _RULES: dict[str, _Rule] = {
 
 def is_misfit(node: Node, result: Value) -> bool:
     """Whether the sizes of the node's operands and of its first result are all known, and do not fit."""
-    rule = _rule_of(node.op or "")
+    rule = _RULES.get(op_name(node.op or ""))
     operands = [use for use in node.inputs if use.value.sort is not Sort.PLAIN]
     # The rules go by the order of operands, which keywords do not keep.
     if rule is None or not operands or any(use.keyword for use in operands):
@@ -113,6 +113,6 @@ def _sizes(value: Value) -> _Sizes:
 
 
 @lru_cache(maxsize=4096)
-def _rule_of(op: str) -> _Rule | None:
+def op_name(op: str) -> str:
     name = _OP_NAME.fullmatch(op[:200])
-    return _RULES.get(name[1]) if name else None
+    return name[1] if name else ""

@@ -1,7 +1,5 @@
 """Finding and parsing the printed forms: Python code, `graph():` and the table."""
 
-import re
-
 from graphdb.ingest.readers.base import Source
 from graphdb.ingest.readers.fx import code_form, graph_form, table_form
 from graphdb.ingest.readers.fx.compiles import compile_of
@@ -15,9 +13,7 @@ from graphdb.ingest.readers.scanning import Lines, cut_short
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Graph, Model, Order
 
-START = re.compile(f"{code_form.FORWARD}|{graph_form.HEAD}", re.MULTILINE)
-TABLE = re.compile(table_form.HEAD, re.MULTILINE)
-_FORMS = {"d": "code", "g": "graph", "o": "table"}  # by the first letter of `START` or `TABLE`
+_FORMS = {"d": "code", "g": "graph", "o": "table"}  # by the first letter of the dump
 
 # TORCH_TRACE logs a script that reproduces the graph before it. It is code, and would count that graph twice.
 _SCRIPT_STAGE = "fx_graph_runnable"

@@ -4,6 +4,7 @@ import operator
 import re
 from itertools import islice
 
+from graphdb.ingest.readers.fx.starts import TABLE
 from graphdb.ingest.readers.fx.statements import (
     CALL_MODULE,
     GET_ATTR,
@@ -16,11 +17,9 @@ from graphdb.ingest.readers.fx.statements import (
 from graphdb.ingest.readers.scanning import PUNCTUATION, STRING, Lines, cut_short, split_commas, warn_unread
 from graphdb.ir import Model
 
-HEAD = r"opcode[ \t]++name[ \t]++target[ \t]++args[ \t]++kwargs[ \t]*+$"
-
 _ROW = re.compile(r"(placeholder|get_attr|call_function|call_method|call_module|output)\s++(\w++)\s++(.*)")
 _RULER = re.compile(r"[-\s]++")
-_NEXT_DUMP = re.compile(rf"{HEAD}|graph\(\):$|def forward\(")
+_NEXT_DUMP = re.compile(rf"{TABLE}|graph\(\):$|def forward\(")
 _KEYWORD = re.compile(rf"({STRING}): (.*)")
 
 # A repr names a function without its module, which the other forms print.

@@ -9,9 +9,10 @@ from collections import defaultdict
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from graphdb.ingest.readers.fx.code_form import FORWARD, inputs_at
+from graphdb.ingest.readers.fx.code_form import inputs_at
 from graphdb.ingest.readers.fx.context import read_context, takes_tangents
 from graphdb.ingest.readers.fx.program import Program
+from graphdb.ingest.readers.fx.starts import FORWARD
 from graphdb.ingest.readers.fx.types import parse_annotation
 from graphdb.ingest.text.text import Text
 from graphdb.ir import Sort

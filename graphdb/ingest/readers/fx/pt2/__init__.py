@@ -1,14 +1,17 @@
 """The archives of `torch.export.save`. Only JSON members are read: others are pickles, or gigabytes long."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphdb.errors import DumpError
-from graphdb.ingest.readers.fx.program import Program
-from graphdb.ingest.readers.fx.pt2.program import program_of
 from graphdb.ingest.readers.scanning import excerpt
+
+if TYPE_CHECKING:
+    from graphdb.ingest.readers.fx.program import Program
 
 _OLD_PROGRAM = "serialized_exported_program.json"  # until PyTorch 2.7
 _PROGRAM = re.compile(r"((?:[^/]++/)?)models/([^/]+)\.json")
@@ -46,6 +49,8 @@ def read_programs(names: Collection[str], read: Callable[[str], bytes]) -> list[
 
 
 def _read_program(member: str, configs: list[str], read: Callable[[str], bytes]) -> Program:
+    from graphdb.ingest.readers.fx.pt2.program import program_of
+
     saved = _read_json(member, read)
     stored = [_read_json(config, read) for config in configs]
     version = saved.get("schema_version")

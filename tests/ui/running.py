@@ -11,7 +11,10 @@ from urllib.parse import urlsplit
 import psutil
 
 ENDLESS_SQL = "SELECT count(*) FROM range(1000000000000) a (i) WHERE hash(i) = 7"
-ENDLESS_QUERY = "MATCH (a:Op), (b:Op), (c:Op), (d:Op) RETURN sum(a.step * b.step % (1 + c.step + d.step))"
+ENDLESS_QUERY = (
+    "MATCH (a:Op), (b:Op), (c:Op), (d:Op), (e:Op), (f:Op) "
+    "RETURN sum(a.step * b.step * c.step % (1 + d.step + e.step + f.step))"
+)
 
 
 class Refused(Exception):

@@ -82,6 +82,7 @@ def test_close_a_loops_body(page):
 
 def test_search_for_a_node_and_walk_to_its_neighbours(page):
     page.goto("#/graph?model=unet-export")
+    expect(shown(page, ".legend")).to_contain_text("Convolution")
     panel = shown(page, ".panel")
     expect(panel).to_contain_text("24.41 M")
     page.keyboard.press("/")

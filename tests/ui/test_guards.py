@@ -1,6 +1,7 @@
 """The explorer lets nobody else in, and reaches nothing but its database."""
 
 import json
+from pathlib import Path
 
 import psutil
 import pytest
@@ -88,10 +89,12 @@ def test_a_models_name_is_never_a_path(explorer, call, path):
         explorer.call(call, **({"before": path, "after": path} if call == "diff" else {"model": path}))
 
 
-def test_a_file_does_not_stand_in_for_the_model_of_its_name(examples_file, tmp_path):
-    write(tmp_path / "unet-onnx", (EXAMPLES / "unet-export.txt").read_text())
-    with exploring("--db", examples_file, cwd=tmp_path) as explorer:
-        assert explorer.call("overview", model="unet-onnx")["format"] == "onnx"
+def test_a_file_does_not_stand_in_for_the_model_of_its_name(explorer):
+    write(
+        Path(psutil.Process(explorer.process.pid).cwd(), "unet-nncf"),
+        (EXAMPLES / "unet-export.txt").read_text(),
+    )
+    assert explorer.call("overview", model="unet-nncf")["format"] == "nncf"
 
 
 def test_a_saved_querys_name_and_a_parameter_are_never_paths(explorer, tmp_path):
@@ -111,19 +114,13 @@ def test_an_answer_stops_at_the_row_limit_and_says_so(explorer):
 def test_dumps_are_explored_under_the_same_guards_and_a_time_limit(explorer):
     with exploring(EXAMPLES / "unet-export.txt", EXAMPLES / "unet-nncf.dot", "--timeout", "2") as dumps:
         assert dumps.prefix != explorer.prefix
-        with pytest.raises(Refused, match="stopped at the time limit of 2 s"):
-            dumps.sql(ENDLESS_SQL)
-        assert not dumps.is_working()
+        for question in ({"language": "sql", "text": ENDLESS_SQL}, {"text": ENDLESS_QUERY}):
+            with pytest.raises(Refused, match="stopped at the time limit of 2 s"):
+                dumps.call("answer", question=question)
+            assert not dumps.is_working()
         with pytest.raises(Refused, match="SQL cannot use files"):
             dumps.sql(f"FROM read_text('{ROOT / 'README.md'}')")
         assert dumps.sql("SELECT count(*) FROM model")["rows"] == [["2"]]
-
-
-def test_a_query_has_the_time_limit_too(examples_file):
-    with exploring("--db", examples_file, "--timeout", "1") as explorer:
-        with pytest.raises(Refused, match="stopped at the time limit of 1 s"):
-            explorer.call("answer", question={"text": ENDLESS_QUERY})
-        assert not explorer.is_working()
 
 
 @pytest.mark.parametrize(

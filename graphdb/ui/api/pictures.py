@@ -1,8 +1,7 @@
 """A laid-out picture, with what the page needs to know of each box, frame and arrow."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from operator import itemgetter
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from graphdb import Picture
@@ -21,7 +20,6 @@ class Op(NamedTuple):
     """What a box can be coloured by. `bytes` and `lifetime` are those of the op's results."""
 
     owner_id: int | None
-    family: str
     macs: int | None
     bytes: int | None
     lifetime: int | None
@@ -60,16 +58,18 @@ def laid_out(
         focus=focus if any(focus) else None,
         reveal=[model.first_node + node for node in reveal],
     )
-    frames, ops = list(_frames(drawn)), _ops(model)
+    with ThreadPoolExecutor() as threads:  # Graphviz has a process of its own
+        svg = threads.submit(drawn.svg, _NO_LIMIT, model.visit.stop)
+        ops = _ops(model)
+    frames = list(_frames(drawn))
     boxes = [_box(model, box, frame, ops, changes) for frame in frames for box in frame.boxes]
     producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
     boxed = {id_ - model.first_node for frame in frames for box in frame.boxes for id_ in box.node_ids}
     if not nodes and (undrawn := changes.keys() - boxed):
-        drawn.omissions.append(
-            f"Not drawn: {counted(len(undrawn), 'change')} to weights, constants or plumbing."
-        )
+        changed = counted(len(undrawn), "change")
+        drawn.omissions.insert(0, f"Not drawn: {changed} to weights, constants or plumbing.")
     return {
-        "svg": drawn.svg(_NO_LIMIT, model.visit.stop),
+        "svg": svg.result(),
         "boxes": sorted(boxes, key=lambda box: box["number"]),
         "frames": [
             {"number": frame.number, "key": frame.key, "unroll_key": frame.unroll_key}
@@ -80,12 +80,13 @@ def laid_out(
             {
                 "tail": arrow.tail,
                 "head": arrow.head,
+                "label": arrow.label,
                 "is_lit": arrow.highlighted and not changes,
                 "node": producers[arrow.tensor_ids[0]] if arrow.tensor_ids else None,
             }
             for arrow in drawn.arrows
         ],
-        "legend": _legend([box for frame in frames for box in frame.boxes], ops),
+        "legend": [(fill, ", ".join(families)) for fill, families in drawn.legend().items()],
         "omissions": drawn.omissions,
     }
 
@@ -134,7 +135,7 @@ def _sum(values: Sequence[float | None]) -> tuple[float | None, bool]:
 def _ops(model: Model) -> dict[int, Op]:
     """A view adds no bytes."""
     rows = model.records(
-        """SELECT n.node_id, g.owner_id, n.family, CASE WHEN n.step IS NULL THEN 0 ELSE n.macs END AS macs,
+        """SELECT n.node_id, g.owner_id, CASE WHEN n.step IS NULL THEN 0 ELSE n.macs END AS macs,
             CASE WHEN NOT coalesce(t.is_unsized, false) THEN coalesce(t.bytes, 0) END AS bytes, t.lifetime,
             CASE WHEN n.step IS NULL THEN coalesce(n.time_us, 0) ELSE n.time_us END AS time_us
         FROM node n JOIN graph g USING (model_id, graph_id)
@@ -155,12 +156,3 @@ def _producers(model: Model, tensor_ids: list[int]) -> dict[int, int]:
         ids=tensor_ids,
     )
     return {row["tensor_id"]: row["node"] for row in rows}
-
-
-def _legend(boxes: Sequence["Box"], ops: Mapping[int, Op]) -> list[tuple[str, str]]:
-    """Each colour of the boxes of single ops, with the families that have it."""
-    families = defaultdict(set)
-    for box in boxes:
-        if box.look == "op":
-            families[box.fill].add(ops[box.node_ids[0]].family)
-    return sorted(((fill, ", ".join(sorted(names))) for fill, names in families.items()), key=itemgetter(1))

@@ -107,7 +107,9 @@ def answer(visit: Visit, question: Question, page: Count = 0) -> Record:
     ]
     are_bytes = [name in whole.byte_columns for name in whole.columns]
     cells = [list(map(_cell, row, are_bytes)) for row in rows]
-    about = {"is_cut": whole.is_cut, "warnings": whole.warnings, "version": visit.db.version()}
+    how = "in the form above" if question.models else "in the form that a model has once it is chosen above"
+    warnings = [warning.replace("with --dim or --shape", how) for warning in whole.warnings]
+    about = {"is_cut": whole.is_cut, "warnings": warnings, "version": visit.db.version()}
     return {"columns": columns, "rows": cells, "paging": place, **about}
 
 

@@ -100,7 +100,7 @@
  * @property {string} svg
  * @property {Box[]} boxes
  * @property {{number: number, key: string, unroll_key: string | null}[]} frames
- * @property {{tail: number, head: number, node: number | null, is_lit: boolean}[]} arrows
+ * @property {{tail: number, head: number, label: string, node: number | null, is_lit: boolean}[]} arrows
  * @property {[fill: string, families: string][]} legend
  * @property {string[]} omissions
  */

@@ -17,7 +17,8 @@ const PAN_STEP = 120;
 export class Canvas {
   #viewport = new Viewport();
   #legend = h("div", { class: "legend" });
-  #omissions = h("div", { class: "omissions" });
+  #symbols = h("code");
+  #omissions = h("details", { class: "omissions" });
   #spoken = h("p", { class: "unseen", "aria-live": "polite" });
   #pane = new Pane(h("section", { class: "canvas" }));
   element = this.#pane.element;
@@ -48,7 +49,7 @@ export class Canvas {
       button("Save SVG", "Save SVG", () => this.#save()),
     ];
     const tools = h("div", { class: "tools group" }, buttons);
-    const foot = h("footer", {}, this.#legend, this.#omissions);
+    const foot = h("footer", {}, this.#legend, this.#symbols, this.#omissions);
     this.content = h("div", { class: "stage" }, this.#viewport.element, tools, foot, this.#spoken);
     this.#viewport.element.addEventListener("keydown", (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.#press(event)) event.preventDefault();
@@ -111,15 +112,17 @@ export class Canvas {
     });
     this.#viewport.set(drawing.element);
     drawing.addButtons();
-    fill(this.#omissions, picture.omissions.join(" "));
+    fill(this.#symbols, drawing.symbols);
+    this.#omissions.hidden = !picture.omissions.length;
+    fill(this.#omissions, h("summary", {}, picture.omissions.join(" ")));
     const anchor = this.#anchor;
     const toggled = anchor && drawing.modules.get(anchor.key);
     if (toggled) {
       const at = toggled.getBoundingClientRect();
       this.#viewport.pan(anchor.at.x + anchor.at.width / 2 - middle(toggled).x, anchor.at.y - at.y);
-      if (!toggled.matches(".cluster")) this.#viewport.bringIntoView(toggled);
+      this.#viewport.makeReadable(toggled);
     } else {
-      this.#viewport.fitReadably();
+      this.#viewport.fitRecognizably();
       const first = picture.boxes.find((box) => box.is_lit || box.change) ?? picture.boxes[0];
       const group = drawing.boxes.get(first);
       if (group) this.#viewport.bringIntoView(group);
@@ -146,7 +149,7 @@ export class Canvas {
     this.#current = box;
     this.#drawing?.mark(box);
     const group = box && this.#drawing?.boxes.get(box);
-    if (group) this.#viewport.bringIntoView(group);
+    if (group) this.#viewport.makeReadable(group);
     fill(this.#spoken, box?.title);
   }
 

@@ -54,11 +54,15 @@ function heat(boxes, key) {
     if (!value) return value === null ? UNKNOWN : PLAIN;
     return blend(Math.sqrt(value / most)); // the root keeps one large box from making all others pale
   };
+  const unknown = boxes.filter((box) => box.figures[key][0] === null);
   if (!most) return { fill, legend: [h("span", {}, advice)] };
   const shades = Array.from({ length: 20 }, (_, place) => blend(Math.sqrt(place / 19)));
   const ramp = shades.map((shade) => styled(h("i", { class: "ramp" }), { "--fill": shade }));
   const scale = h("span", {}, "0", ramp, figure(most, format, isPartial));
-  return { fill, legend: [scale, swatch(PLAIN, "none"), swatch(UNKNOWN, "unknown")] };
+  return {
+    fill,
+    legend: [scale, swatch(PLAIN, "none"), ...(unknown.length ? [swatch(UNKNOWN, "unknown")] : [])],
+  };
 }
 
 /** @param {number} share From 0 for cold to 1 for hot. */

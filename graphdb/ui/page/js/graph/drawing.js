@@ -18,6 +18,12 @@ export class Drawing {
     this.picture = picture;
     this.element = parse(picture.svg);
     for (const title of this.element.querySelectorAll("title")) title.remove();
+    const [, ...notes] = this.element.querySelectorAll(".graph > text"); // after the picture's title
+    /** What the letters on the arrows stand for. */
+    this.symbols = notes
+      .map((note) => note.textContent?.trim())
+      .join(" ")
+      .trim();
     for (const { number, key, unroll_key } of picture.frames) {
       const group = this.#group(`frame${number}`);
       group.querySelector("text")?.addEventListener("click", () => actions.close(key));
@@ -34,8 +40,8 @@ export class Drawing {
       this.boxes.set(box, group);
       if (key) this.modules.set(key, group);
     }
-    this.arrows = picture.arrows.map(({ tail, head, node, is_lit }, number) => {
-      const group = this.#group(`arrow${number}`);
+    this.arrows = picture.arrows.map(({ tail, head, node, label, is_lit }, number) => {
+      const group = this.#group(`arrow${number}`, label);
       group.classList.toggle("lit", is_lit);
       if (node !== null) group.addEventListener("click", () => actions.choose(node));
       return { ends: [tail, head], group };

@@ -1,6 +1,6 @@
 /** What stands beside the graph: the chosen node, or else the model. */
 
-import { h, styled } from "../lib/dom.js";
+import { breakable, h, styled } from "../lib/dom.js";
 import { bytes, counted, figure, time, totalOf, TOTALS, typeOf, whole } from "../lib/format.js";
 import { warnings } from "../parts/pane.js";
 
@@ -9,6 +9,7 @@ import { warnings } from "../parts/pane.js";
 /** @typedef {(link: Link) => HTMLElement} LinkTo */
 
 const KINDS_SHOWN = 12;
+const INPUTS_SHOWN = 5;
 
 /** @param {Overview} model */
 export function modelPanel(model) {
@@ -18,22 +19,24 @@ export function modelPanel(model) {
     return h("li", {}, h("span", {}, kind), h("span", {}, bar), h("span", {}, whole(ops)));
   });
   const totals = TOTALS.map((total) => tile(total.label, totalOf(model, total)));
-  const inputs = model.inputs.map((tensor) => fact(tensor.name ?? "", typeOf(tensor) || "?"));
+  const inputs = model.inputs
+    .slice(0, INPUTS_SHOWN)
+    .map((tensor) => fact(tensor.name ?? "", typeOf(tensor) || "?"));
   const notes = model.notes.map(({ line, message }) => h("p", {}, line ? `Line ${line}: ` : "", message));
   return [
-    h("h2", {}, model.name),
+    h("h2", {}, breakable(model.name)),
     h("p", { class: "subtitle" }, [model.format, model.producer].filter(Boolean).join(" · ")),
     h("div", { class: "tiles" }, totals),
-    ...warnings(model.caveats),
+    warnings(model.caveats),
+    section("Inputs", facts(inputs), more(model.inputs.length - inputs.length + model.more_inputs)),
     section(
       "Ops",
       kinds.length > 0 && h("ul", { class: "bars" }, kinds),
       more(model.ops.length - kinds.length),
     ),
-    section("Inputs", facts(inputs), more(model.more_inputs)),
     section("Tags", facts(Object.entries(model.tags).map((pair) => fact(...pair)))),
     section("Notes", ...notes, more(model.more_notes)),
-    section("File", h("p", { class: "mono" }, model.source)),
+    section("File", h("p", { class: "mono" }, breakable(model.source))),
   ];
 }
 
@@ -41,6 +44,7 @@ export function modelPanel(model) {
 export function nodePanel(node, linkTo, actions) {
   const isOp = node.step !== null;
   const place = [
+    fact("Op", node.op !== node.kind && node.op),
     fact("Module", node.scope && `${node.scope}${node.module ? ` (${node.module})` : ""}`),
     fact("Within", node.owner && linkTo(node.owner)),
     fact("Step", isOp && [node.step, node.phase].filter((part) => part !== null).join(", ")),
@@ -54,8 +58,8 @@ export function nodePanel(node, linkTo, actions) {
     ),
   ];
   return [
-    h("h2", {}, node.kind),
-    h("p", { class: "subtitle" }, [node.name, node.op, node.family].filter(Boolean).join(" · ")),
+    h("h2", {}, node.kind, " ", node.family !== node.kind && h("small", {}, node.family)),
+    h("p", { class: "subtitle" }, breakable(node.name)),
     h("div", { class: "actions" }, actions),
     facts(place),
     section("Attributes", facts(node.attributes.map((pair) => fact(...pair)))),
@@ -83,7 +87,7 @@ function output(tensor, linkTo) {
   return card(tensor, [
     fact("Lifetime", lifetime !== null && `${counted(lifetime, "step")} (${first_step} to ${last_step})`),
     fact("Alias of", alias_of && linkTo(alias_of)),
-    fact("Kept by", kept_by && linkTo(kept_by)),
+    fact("Kept by", lifetime !== null && kept_by && linkTo(kept_by)),
     fact("Read by", readers.length > 0 && h("div", {}, readers.map(linkTo), more(tensor.more_readers))),
     fact("Returned", tensor.returned && "yes"),
   ]);
@@ -98,7 +102,8 @@ function card(tensor, details) {
 
 /** Nothing, without a value. @param {string} label @param {Child} value */
 function fact(label, value) {
-  return value ? [h("dt", {}, label), h("dd", {}, value)] : [];
+  const shown = typeof value === "string" ? breakable(value) : value;
+  return value ? [h("dt", {}, breakable(label)), h("dd", {}, shown)] : [];
 }
 
 /** @param {Child[][]} pairs */

@@ -4,9 +4,11 @@ import { h } from "../lib/dom.js";
 
 const SMALLEST = 0.01;
 const LARGEST = 4;
-const READABLE = 0.6; // the least scale at which a picture is first shown
+const RECOGNIZABLE = 0.3; // the least scale at which a picture is first shown whole
+const READABLE = 0.6;
 const NATURAL = 1.1;
-const MARGIN = 28;
+const MARGIN = 14;
+const CONTEXT = 60; // pixels that are shown beyond a part which is brought into view
 const DRAG_START = 4; // pixels, below which a drag is a click
 
 export class Viewport {
@@ -48,31 +50,36 @@ export class Viewport {
     this.pan((point.x - frame.x - this.#x) * shrinkage, (point.y - frame.y - this.#y) * shrinkage);
   }
 
-  /** Show all of the picture, or where that would need less than the scale `least`, its top. */
+  /** Show all of the picture, or where that would need less than the scale `least`, its start. */
   fit(least = SMALLEST) {
     if (!this.#picture) return;
     const [width, height] = [this.#picture.width.baseVal.value, this.#picture.height.baseVal.value];
     const { clientWidth, clientHeight } = this.element;
     const across = Math.min(NATURAL, (clientWidth - 2 * MARGIN) / width);
     const whole = Math.min(across, (clientHeight - 2 * MARGIN) / height);
-    this.#scale = whole >= least ? whole : Math.min(0.85, Math.max(least, across));
-    this.#x = (clientWidth - width * this.#scale) / 2;
+    this.#scale = whole >= least ? whole : Math.min(0.85, Math.max(READABLE, across));
+    this.#x = Math.max(MARGIN, (clientWidth - width * this.#scale) / 2);
     this.#y = Math.max(MARGIN, (clientHeight - height * this.#scale) / 2);
     this.pan(0, 0);
   }
 
-  fitReadably() {
-    this.fit(READABLE);
+  fitRecognizably() {
+    this.fit(RECOGNIZABLE);
   }
 
-  /** Centre a part of the picture, unless it can be seen and read already. @param {Element} part */
-  bringIntoView(part) {
+  /** Zoom in on a part of the picture, unless it can be read already. @param {Element} part */
+  makeReadable(part) {
     if (this.#scale < READABLE) this.zoom(READABLE / this.#scale, middle(part));
+    this.bringIntoView(part);
+  }
+
+  /** Pan as little as shows a part of the picture, or of a large one its start. @param {Element} part */
+  bringIntoView(part) {
     const [frame, box] = [this.element.getBoundingClientRect(), part.getBoundingClientRect()];
-    const [from, to] = [middle(part), middle(this.element)];
-    const isBeside = box.left < frame.left || box.right > frame.right;
-    const isAboveOrBelow = box.top < frame.top || box.bottom > frame.bottom;
-    this.pan(isBeside ? to.x - from.x : 0, isAboveOrBelow ? to.y - from.y : 0);
+    this.pan(
+      shift([box.left, box.right], [frame.left, frame.right]),
+      shift([box.top, box.bottom], [frame.top, frame.bottom]),
+    );
   }
 
   /** A trackpad's pinch comes as the wheel with Ctrl. @param {WheelEvent} event */
@@ -101,6 +108,13 @@ export class Viewport {
       addEventListener(end, () => dragging.abort(), { signal: dragging.signal });
     }
   }
+}
+
+/** How far a span must move to lie within another. @param {number[]} span @param {number[]} room */
+function shift([start, end], [least, most]) {
+  if (start >= least && end <= most) return 0;
+  const context = Math.max(MARGIN, Math.min(CONTEXT, (most - least - (end - start)) / 2));
+  return Math.max(least + context - start, Math.min(0, most - context - end));
 }
 
 /** @param {Element} element */

@@ -54,6 +54,16 @@ export function styled(element, styles) {
   return element;
 }
 
+/** A long name, which may wrap after each of its parts. @param {string | null} name */
+export function breakable(name) {
+  const parts = name?.split(/(?<=[/.])(?=\D)/) ?? [];
+  return h(
+    "span",
+    {},
+    parts.flatMap((part) => [part, h("wbr")]),
+  );
+}
+
 /** @param {string} name @param {string} type @param {string} content */
 export function download(name, type, content) {
   const url = URL.createObjectURL(new Blob([content], { type }));

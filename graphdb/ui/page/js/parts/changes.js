@@ -1,6 +1,6 @@
 /** What stands beside the graphs of a diff: its totals, and its changes, patterns or times. */
 
-import { h } from "../lib/dom.js";
+import { breakable, h } from "../lib/dom.js";
 import { figure, time, TOTALS, whole } from "../lib/format.js";
 import { change } from "../lib/route.js";
 import { empty, warnings } from "./pane.js";
@@ -20,7 +20,7 @@ const CHANGES = [
 
 /** @type {Column<Pattern>[]} */
 const PATTERNS = [
-  { label: "Times", class: "number", cell: (row) => `${whole(row.times)} ×` },
+  { label: "Count", class: "number", cell: (row) => `${whole(row.times)} ×` },
   { label: "Pattern", class: "wrapped", cell: pattern },
 ];
 
@@ -55,7 +55,7 @@ export function changeLists({ lists, listing, rows, paging, counts, totals, cave
   return [
     h("div", { class: "summary" }, badges),
     h("table", { class: "totals" }, totals.map(totalRow)),
-    caveats.length > 0 && h("div", { class: "caveats" }, warnings(caveats)),
+    warnings(caveats),
     h("div", { class: "group" }, tabs),
     rows.length ? table(columns, rows, (_, place) => change({ row: paging.start + place })) : empty(...none),
     pager(paging),
@@ -64,7 +64,7 @@ export function changeLists({ lists, listing, rows, paging, counts, totals, cave
 
 /** @param {ChangedNode | ChangedTime} row */
 function named({ kind, before, after }) {
-  return [h("b", {}, kind), " ", after ?? before];
+  return [h("b", {}, kind), " ", breakable(after ?? before)];
 }
 
 /** `Mean, Sub, Pow became LayerNorm`. @param {Pattern} row */
@@ -78,7 +78,7 @@ function pattern({ before, after, detail }) {
 function kinds(all) {
   const counted = [...new Set(all)].map((kind) => {
     const { length } = all.filter((other) => other === kind);
-    return length === 1 ? kind : `${whole(length)} ${kind}`;
+    return length === 1 ? kind : `${whole(length)}\u00a0${kind}`;
   });
   return h("b", {}, (all.length > KINDS_IN_ORDER ? counted : all).join(", "));
 }

@@ -56,9 +56,10 @@ export function failure(error) {
   return h("p", { class: "notice error", role: "alert" }, withCode(error.message));
 }
 
-/** @param {string[]} texts */
+/** Nothing, if there are none. @param {string[]} texts */
 export function warnings(texts) {
-  return texts.map((text) => h("p", { class: "notice warning" }, withCode(text)));
+  const lines = texts.map((text) => h("p", {}, withCode(text)));
+  return lines.length > 0 && h("div", { class: "notice warning" }, lines);
 }
 
 /** What a view shows when it has nothing, with what to do next. @param {string} title @param {string} advice */

@@ -50,7 +50,7 @@ export function results(question, answer) {
   ];
   return [
     h("div", { class: "summary" }, summary),
-    ...warnings([...(isCut ? [cut] : []), ...answer.warnings]),
+    warnings([...(isCut ? [cut] : []), ...answer.warnings]),
     notice,
     paging.total
       ? table(columns, answer.rows, openMatch)

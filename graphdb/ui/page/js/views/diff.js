@@ -1,4 +1,4 @@
-/** Two models side by side, with what changed marked in both graphs. */
+/** Two models one above the other, with what changed marked in both graphs. */
 
 import { Canvas } from "../graph/canvas.js";
 import { Latest } from "../lib/api.js";
@@ -30,7 +30,7 @@ export function diffView() {
     after.picker.element,
     h("div", { class: "group" }, extents),
   ];
-  const graphs = h("div", { class: "row" }, before.element, after.element);
+  const graphs = h("div", { class: "column" }, before.element, after.element);
 
   /** @param {number | null} value */
   function showExtent(value) {

@@ -5,7 +5,7 @@ import { Canvas } from "../graph/canvas.js";
 import { FIGURES } from "../graph/colours.js";
 import { modelPanel, nodePanel } from "../graph/panels.js";
 import { Latest } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { breakable, h } from "../lib/dom.js";
 import { whole } from "../lib/format.js";
 import { change, go, link, Route } from "../lib/route.js";
 import { modelPicker } from "../parts/model-picker.js";
@@ -103,7 +103,7 @@ function linkToNode(canvas, { node, kind }) {
 
 /** @param {Canvas} canvas @param {Link} target */
 function anchorTo(canvas, target) {
-  const anchor = h("a", { class: "node" }, h("b", {}, target.kind), " ", target.name);
+  const anchor = h("a", { class: "node" }, h("b", {}, target.kind), " ", breakable(target.name));
   const aim = () => (anchor.href = linkToNode(canvas, target));
   aim();
   anchor.addEventListener("click", aim); // the picture may have changed since

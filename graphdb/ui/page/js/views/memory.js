@@ -45,7 +45,7 @@ export function memoryView() {
         "Activations and workspaces; not inputs, weights or padding. Click a step to see what is live.",
       ),
     ];
-    return [h("div", { class: "tiles" }, tiles), ...warnings(timeline.caveats), chart.element];
+    return [h("div", { class: "tiles" }, tiles), warnings(timeline.caveats), chart.element];
   }
 
   const toolbar = h("div", { class: "toolbar" }, picker.element, sizes.element);
@@ -92,7 +92,11 @@ function renderLive({ step, rows, paging }, lastStep) {
     { label: "Type", cell: (tensor) => h("code", {}, typeOf(tensor) || "?") },
     { label: "Made by", cell: (tensor) => named(tensor.producer) },
     { label: "Kept by", cell: (tensor) => (tensor.returned ? "the graph's output" : named(tensor.kept_by)) },
-    { label: "Steps", class: "number", cell: (tensor) => `${tensor.first_step} to ${tensor.last_step}` },
+    {
+      label: "Steps",
+      class: "number",
+      cell: (tensor) => [tensor.first_step, tensor.last_step].map((at) => figure(at, whole)).join(" to "),
+    },
     { label: "Lifetime", class: "wide", cell: span },
   ];
   const size = figure(step.live_bytes, bytes, step.unsized_tensors > 0);

@@ -86,11 +86,18 @@ function columns({ totals, paging, tags }) {
     ...(totals.timed ? timed : []),
     {
       label: tags.length > 0 && "Tags",
-      class: "wide",
-      cell: (model) =>
-        Object.entries(model.tags).map((pair) => h("span", { class: "badge" }, pair.join("="))),
+      class: "rest",
+      cell: (model) => tagLinks(Object.entries(model.tags).map((pair) => pair.join("="))),
     },
   ];
+}
+
+/** A click on a tag filters by it. @param {string[]} tags */
+function tagLinks(tags) {
+  const links = tags.map((tag) => {
+    return h("a", { class: "badge", href: new Route().with({ tag, page: null }), tabindex: -1 }, tag);
+  });
+  return h("span", { title: tags.join("\n") }, links);
 }
 
 /** Figures sort from the largest at first. @param {string} label @param {string} key */

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 import graphdb
-from benchmarks import ingesting, querying, real_sizes, writing
+from benchmarks import exploring, ingesting, querying, real_sizes, writing
 from benchmarks.workspace import Workspace
 
 BENCHMARKS = {
@@ -25,6 +25,8 @@ BENCHMARKS = {
     "questions": querying.questions,
     "one-model": querying.one_model,
     "start-up": querying.start_up,
+    "explorer": exploring.pictures,
+    "model-list": exploring.model_list,
 }
 
 

@@ -3,6 +3,8 @@
 from string import Formatter
 from typing import NamedTuple
 
+from graphdb.schema.tables import FLOW_ENDS
+
 
 class Figure(NamedTuple):
     """Columns that are incomplete for one reason, and so share a warning.
@@ -34,6 +36,7 @@ FINGERPRINTS = Figure(
     only_if_named=True,
     since_0002=True,
 )
+ENDS = Figure("unknown", "flow", "src_kind IS NULL", only_if_named=True, since_0002=True)
 
 
 class Gap(NamedTuple):
@@ -74,6 +77,7 @@ GAPS: dict[str, dict[str, Gap]] = {
     "node": {"macs": Gap(COSTS, "{macs} IS NULL AND {step} IS NOT NULL"), "time_us": _TIME},
     "tensor": _OF_TENSOR,
     "scope": {"fingerprint": Gap(FINGERPRINTS, "{fingerprint} IS NULL")},
+    "flow": dict.fromkeys(FLOW_ENDS, Gap(ENDS, "{src_kind} IS NULL")),
     "v_model": _OF_MODEL,
     "v_op": {
         "macs": Gap(COSTS, "{macs} IS NULL"),

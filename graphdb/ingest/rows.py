@@ -257,6 +257,10 @@ def _flows(analysis: Analysis) -> Columns:
         "dst_port": [flow.port for flow in flows],
         "position": [flow.position for flow in flows],
         "operand": [flow.operand for flow in flows],
+        "src_kind": [flow.tensor.op.kind for flow in flows],
+        "dst_kind": [flow.reader.kind for flow in flows],
+        "src_is_op": [flow.tensor.op.step is not None for flow in flows],
+        "dst_is_op": [flow.reader.step is not None for flow in flows],
     }
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import duckdb
 
+from graphdb.completeness.figures import ENDS
+from graphdb.completeness.warnings import suspects
 from graphdb.query.mistake import Mistake
 from graphdb.store.execution import Row
 from graphdb.store.memo import Lookups, among
@@ -55,6 +57,10 @@ class Catalog:
     def formats(self) -> set[str]:
         """The formats of the models in the database."""
         return {name for (name,) in self._ask("SELECT DISTINCT format FROM model WHERE format IS NOT NULL")}
+
+    def has_flow_ends(self, models: Models) -> bool:
+        """Whether every flow in `models` has the kinds of its two nodes beside it."""
+        return not suspects(self._lookups, ENDS, models)
 
     def kind_counts(self, models: Models) -> dict[str, int]:
         """How many nodes of each kind there are in `models`."""

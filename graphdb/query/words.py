@@ -7,7 +7,7 @@ from graphdb.query import types
 from graphdb.query.types import Type
 from graphdb.schema.attributes import ATTRIBUTES
 from graphdb.schema.kinds import FAMILIES, FAMILY_OF
-from graphdb.schema.tables import TABLES
+from graphdb.schema.tables import FLOW_ENDS, TABLES
 
 ELEMENT_TABLES = ("node", "tensor", "scope", "graph", "model")
 TAG_MAP = Type("map", types.STRING)
@@ -112,6 +112,7 @@ def _properties(table: str) -> dict[str, Property]:
     own = {
         column.name: Property(types.from_sql(column.type), column.comment, column.name)
         for column in TABLES[table].columns
+        if column.name not in FLOW_ENDS
     }
     if "attrs" in own:
         shared = [(key, types.from_sql(attribute.type)) for key, attribute in ATTRIBUTES[table].items()]

@@ -204,8 +204,15 @@ FLOW = Table(
         Column(
             "operand", "VARCHAR", "What the destination takes it for: data, weight or bias.", required=True
         ),
+        Column("src_kind", "VARCHAR", "The kind of the node src_id, so that a filter on it needs no join."),
+        Column("dst_kind", "VARCHAR", "The kind of the node dst_id."),
+        Column("src_is_op", "BOOLEAN", "Whether the node src_id has a step."),
+        Column("dst_is_op", "BOOLEAN", "Whether the node dst_id has a step."),
     ),
 )
+
+# These repeat what node says. They are NULL in a file of revision 0001 until it is upgraded.
+FLOW_ENDS = ("src_kind", "dst_kind", "src_is_op", "dst_is_op")
 
 NOTE = Table(
     "note",

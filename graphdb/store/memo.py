@@ -14,6 +14,8 @@ from graphdb.store.execution import Row, stoppably
 Memo = dict[tuple[str, str], list[Row]]
 
 _MEMO_SIZE = 1000
+# DuckDB takes 20 microseconds to plan each item of a list, and next to nothing for the same in a string.
+_SHORT_LIST = 50
 
 
 class Lookups:
@@ -51,4 +53,7 @@ def among(model_ids: frozenset[int] | None, column: str = "model_id") -> str:
     """The condition that a row belongs to one of these models. None stands for all."""
     if model_ids is None:
         return "true"
-    return f"{column} IN ({', '.join(map(str, sorted(model_ids)))})" if model_ids else "false"
+    listed = ", ".join(map(str, sorted(model_ids)))
+    if len(model_ids) > _SHORT_LIST:
+        return f"{column} IN (SELECT unnest(CAST('[{listed}]' AS BIGINT[])))"
+    return f"{column} IN ({listed})" if model_ids else "false"

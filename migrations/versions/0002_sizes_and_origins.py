@@ -1,4 +1,4 @@
-"""Totals of stored and input bytes, fingerprints, profiles, weightless forms, and how each model was read."""
+"""Totals of bytes, fingerprints, the ends of flows, profiles, weightless forms, and how a model was read."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,6 +16,13 @@ def upgrade() -> None:
     op.add_column("scope", sa.Column("near_copy_of", sa.BigInteger))
     op.add_column("scope", sa.Column("difference", sa.String))
     op.add_column("node", sa.Column("time_us", sa.Double))
+    op.add_column("flow", sa.Column("src_kind", sa.String))
+    op.add_column("flow", sa.Column("dst_kind", sa.String))
+    op.add_column("flow", sa.Column("src_is_op", sa.Boolean))
+    op.add_column("flow", sa.Column("dst_is_op", sa.Boolean))
+    op.execute("""UPDATE flow SET src_kind = src.kind, src_is_op = src.step IS NOT NULL,
+                                  dst_kind = dst.kind, dst_is_op = dst.step IS NOT NULL
+                  FROM node AS src, node AS dst WHERE src.node_id = src_id AND dst.node_id = dst_id""")
     op.add_column("graphdb_origin", sa.Column("analysis_version", sa.Integer))
     op.add_column("graphdb_origin", sa.Column("formats", sa.String))
     op.add_column("graphdb_origin", sa.Column("siblings", sa.JSON))

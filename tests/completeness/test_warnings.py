@@ -9,7 +9,7 @@ import pytest
 import graphdb
 from graphdb.completeness import warnings
 from graphdb.completeness.figures import GAPS
-from graphdb.schema.tables import TABLES
+from graphdb.schema.tables import FLOW_ENDS, TABLES
 from graphdb.schema.views import VIEWS
 from tests import commands
 from tests.completeness.models import write_models
@@ -229,8 +229,11 @@ def test_every_size_and_cost_has_its_gap(db):
         figures = {
             column
             for column in columns
-            if re.search("bytes|macs|elements|shape|parameters|peak|^time_us|fingerprint", column)
+            if re.search(
+                "bytes|macs|elements|shape|parameters|peak|^time_us|fingerprint|_kind|_is_op", column
+            )
         }
+        figures -= set() if name in TABLES else set(FLOW_ENDS)  # a view takes them from node
         assert figures == set(GAPS.get(name, ()))
         assert all(columns >= set(GAPS[name][column].columns) for column in figures)
 

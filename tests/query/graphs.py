@@ -17,7 +17,9 @@ KINDS = ("Conv", "Relu", "Add")
 class Graph:
     """Rows by table, and the same rows in DuckDB once `load` has run."""
 
-    def __init__(self):
+    def __init__(self, *, flow_ends=True):
+        """Without `flow_ends`, it is like a file of revision 0001."""
+        self.flow_ends = flow_ends
         self.rows = defaultdict(list)
         self.connection = duckdb.connect(config={"threads": 1, "disabled_optimizers": "common_subplan"})
 
@@ -36,6 +38,9 @@ class Graph:
 
     def add_flow(self, source, target, **columns):
         model = self.rows["node"][source]["model_id"]
+        for end, id_ in (("src", source), ("dst", target)) if self.flow_ends else ():
+            node = self.rows["node"][id_]
+            columns |= {f"{end}_kind": node["kind"], f"{end}_is_op": node["step"] is not None}
         self.add("flow", model_id=model, src_id=source, dst_id=target, tensor_id=source, **columns)
 
     def load(self):
@@ -57,7 +62,7 @@ class Graph:
 
 def random_graph(seed, *, cyclic):
     """Two small models with parallel flows and, if `cyclic`, cycles and loops."""
-    chance, graph = random.Random(seed), Graph()
+    chance, graph = random.Random(seed), Graph(flow_ends=seed % 6 != 5)
     for name in ("first", "second"):
         model = graph.add("model", name=name)
         scopes = []

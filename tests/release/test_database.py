@@ -8,7 +8,7 @@ import pytest
 
 import graphdb
 from graphdb.schema import ddl
-from graphdb.schema.tables import STORED_TABLES
+from graphdb.schema.tables import FLOW_ENDS, STORED_TABLES
 from graphdb.schema.views import VIEWS
 from graphdb.store import revisions
 from tests import commands
@@ -61,16 +61,31 @@ def test_every_stored_row_is_there_and_what_is_new_is_empty(request, old, databa
     with graphdb.connect(request.getfixturevalue(database)) as db:
         assert {query: list(db.sql(query)) for query in stored} == stored
         for table, column in NEW_COLUMNS:
-            assert list(db.sql(f'SELECT DISTINCT "{column.name}" FROM graphdb.main.{table}')) == [(None,)]
+            if column.name not in FLOW_ENDS or database == "old":
+                assert list(db.sql(f'SELECT DISTINCT "{column.name}" FROM graphdb.main.{table}')) == [(None,)]
         assert not any(db.sql(f"FROM {table}") for table in NEW_TABLES)
 
 
 def test_it_reads_the_same_before_and_after_the_upgrade(old, upgraded):
     with graphdb.connect(old) as before, graphdb.connect(upgraded) as after:
-        for relation in [*ddl.RELATIONS, *USERS_OWN]:
+        flow = f"(SELECT * EXCLUDE ({', '.join(FLOW_ENDS)}) FROM flow)"
+        for relation in [*(ddl.RELATIONS.keys() - {"flow"}), flow, *USERS_OWN]:
             assert rows_of(before, relation) == rows_of(after, relation), relation
         for listing in LISTINGS:
             assert multiset(before.sql(listing)) == multiset(after.sql(listing)), listing
+
+
+def test_the_upgrade_gives_each_flow_its_ends_and_a_query_does_without_them(old, upgraded):
+    stored = f"SELECT flow_id, {', '.join(FLOW_ENDS)} FROM flow"
+    joined = """SELECT flow_id, a.kind, b.kind, a.step IS NOT NULL, b.step IS NOT NULL
+                FROM flow JOIN node a ON a.node_id = src_id JOIN node b ON b.node_id = dst_id"""
+    text = "MATCH (a:Op)-->(b:Activation) RETURN a.kind, b.kind, count(*)"
+    with graphdb.connect(old) as before, graphdb.connect(upgraded) as after:
+        assert multiset(after.sql(stored, strict=True)) == multiset(before.sql(joined))
+        assert "src_kind are unknown in 7 models" in before.sql(stored).warnings[0]
+        assert before.query(text)
+        assert multiset(before.query(text)) == multiset(after.query(text))
+        assert ("JOIN node" in before.explain(text), "JOIN node" in after.explain(text)) == (True, False)
 
 
 @pytest.mark.parametrize("database", ["old", "upgraded"])

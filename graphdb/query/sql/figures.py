@@ -7,8 +7,9 @@ from typing import NamedTuple
 from graphdb.completeness.figures import GAPS, Figure, Gap
 from graphdb.completeness.warnings import Probe, Reading
 from graphdb.query.sql.fragment import Sql, sql
-from graphdb.query.sql.rows import RowRef, in_models
+from graphdb.query.sql.rows import RowRef
 from graphdb.query.sql.values import Value
+from graphdb.store.memo import among
 
 
 class FigureRead(NamedTuple):
@@ -71,7 +72,7 @@ def _probe(row: RowRef, gap: Gap, models: frozenset[int]) -> Probe:
     )
     positions = {name: f"{{{index}}}" for index, name in enumerate(gap.columns)}
     rows.where(sql(f"({gap.test.format_map(positions)})", *columns))
-    rows.where(in_models(model_id, models))
+    rows.where(sql(among(models, "{}"), model_id))
     rows.distinct, rows.columns = True, [(model_id, "")]
     probe = row.select.statement.render(rows.render())
     return Probe(probe.text, probe.parameters())

@@ -1,17 +1,26 @@
 """The table rows behind variables. A table is joined only when one of its columns is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
 from graphdb.query.catalog import Models, both
-from graphdb.query.sql.fragment import FALSE, Sql, column, join, sql
+from graphdb.query.sql.fragment import FALSE, Sql, column, condition, join, sql
 from graphdb.query.sql.select import FromItem, Select
 from graphdb.query.sql.statement import Statement
-from graphdb.schema.tables import TABLES
+from graphdb.schema.tables import FLOW_ENDS, TABLES
 
 # A WITHIN relationship has no row of its own. Its id is its inner end's id * DEPTHS + the levels between.
 DEPTHS = 1 << 20
+
+# What a flow has at hand of the rows that it points to: by its id column, their columns and its own.
+# A node has no column is_op, and a tensor none that starts with src. They come only from here.
+_CARRIED = {
+    ("flow", "src_id"): {"kind": "src_kind", "is_op": "src_is_op"},
+    ("flow", "dst_id"): {"kind": "dst_kind", "is_op": "dst_is_op"},
+    ("flow", "tensor_id"): {"node_id": "src_id", "src_kind": "src_kind", "src_is_op": "src_is_op"},
+    ("tensor", "node_id"): {"kind": "src_kind", "is_op": "src_is_op"},
+}
 
 
 class RowRef:
@@ -27,6 +36,7 @@ class RowRef:
         self.hint = hint
         self.models = both(models, select.statement.models)
         self.nullable = False
+        self.kinds: frozenset[str] | None = None  # of a node: those that its labels allow, or None for any
         self._known_columns = {f"{table}_id": id_}  # those that need no join
         self._read: Callable[[str], Sql] | None = None
         self._owners: dict[str, RowRef] = {}
@@ -40,7 +50,13 @@ class RowRef:
         if row.models is not None:
             select.where(in_models(column(alias, "model_id"), row.models))
         row._read = partial(column, alias)
+        if table == "flow" and select.statement.catalog.has_flow_ends(row.models):
+            row._known_columns |= {name: column(alias, name) for name in ("src_id", *FLOW_ENDS)}
         return row
+
+    def at_hand(self, name: str) -> Sql | None:
+        """A column that is known by way of another row, and so needs no join."""
+        return self._known_columns.get(name)
 
     def column(self, name: str) -> Sql:
         if name in self._known_columns:
@@ -54,6 +70,9 @@ class RowRef:
         if id_column == f"{self.table}_id":
             return self
         row = RowRef(self.select, table, self.column(id_column), hint, self.models)
+        for theirs, ours in _CARRIED.get((self.table, id_column), {}).items():
+            if known := self.at_hand(ours):
+                row._known_columns[theirs] = known
         return row.with_model_id(self.column("model_id"))
 
     def owner(self, table: str) -> "RowRef":
@@ -71,7 +90,7 @@ class RowRef:
     def seen_from(self, select: Select, inner: Select, alias: str, id_: Sql) -> "RowRef":
         """This row of `inner` as `select` sees it under `alias`. `inner` exports what is read."""
         row = RowRef(select, self.table, id_, self.hint, self.models)
-        row.nullable = self.nullable
+        row.nullable, row.kinds = self.nullable, self.kinds
         row._read = lambda name: inner.export_as(alias, self.column(name), name)
         return row
 
@@ -92,6 +111,11 @@ def in_models(model_id: Sql, models: frozenset[int]) -> Sql:
         return FALSE
     ids = ", ".join(str(int(id_)) for id_ in sorted(models))
     return sql("{} = {}" if len(models) == 1 else "{} IN ({})", model_id, ids)
+
+
+def of_kinds(kind: Sql, kinds: Collection[str]) -> Sql:
+    names = ", ".join(f"'{name}'" for name in sorted(kinds))
+    return condition("{} = {}" if len(kinds) == 1 else "{} IN ({})", kind, names)
 
 
 def is_required(table: str, name: str) -> bool:

@@ -177,6 +177,7 @@ def with_row(value: Value, select: Select, hint: str, origin: RowRef | None = No
         select, table_of(min(value.type.members)), value.sql, hint, origin.models if origin else None
     )
     row.nullable = origin is None or origin.nullable
+    row.kinds = origin.kinds if origin else None
     return value._replace(row=row)
 
 

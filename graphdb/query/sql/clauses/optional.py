@@ -10,7 +10,8 @@ becomes
       SELECT flow_1.dst_id AS r_2, flow_1.src_id AS id_1, r_1.name AS name_1
       FROM flow AS flow_1
       JOIN node AS r_1 ON r_1.node_id = flow_1.dst_id
-      WHERE r_1.kind = 'Relu'
+      WHERE flow_1.src_kind = 'Conv'
+        AND flow_1.dst_kind = 'Relu'
     ) AS optional_1 ON optional_1.id_1 = n_1.node_id
     WHERE n_1.kind = 'Conv'
 """

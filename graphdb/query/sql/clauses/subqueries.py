@@ -9,8 +9,7 @@ becomes
     WHERE n_1.node_id IN (
         SELECT flow_1.src_id
         FROM flow AS flow_1
-        JOIN node AS node_1 ON node_1.node_id = flow_1.dst_id
-        WHERE node_1.kind = 'Relu'
+        WHERE flow_1.dst_kind = 'Relu'
       )
 """
 

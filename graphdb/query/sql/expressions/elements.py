@@ -6,7 +6,7 @@ from graphdb.errors import did_you_mean
 from graphdb.query import types
 from graphdb.query.mistake import Mistake
 from graphdb.query.parsing import syntax
-from graphdb.query.plan.labels import find_label, find_relationship
+from graphdb.query.plan.labels import find_label, find_relationship, possible_kinds
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions.constants import map_value
 from graphdb.query.sql.expressions.operators import logic
@@ -21,7 +21,7 @@ from graphdb.query.sql.fragment import (
     sql,
     when_not_null,
 )
-from graphdb.query.sql.rows import RowRef
+from graphdb.query.sql.rows import RowRef, of_kinds
 from graphdb.query.sql.select import Select
 from graphdb.query.sql.values import (
     NULL,
@@ -153,8 +153,11 @@ def _label_test(member: str, row: RowRef, labels: syntax.Labels) -> Value:
     label = find_label(labels)
     if label.table != member or label.column is None:
         return boolean(TRUE if label.table == member else FALSE)
-    test = "IS NOT NULL" if label is OP else f"= '{label.name}'"
-    return boolean(condition("{} {}", row.column(label.column), test))
+    if label is OP:
+        return boolean(row.at_hand("is_op") or condition("{} IS NOT NULL", row.column("step")))
+    if kind := row.at_hand("kind"):
+        return boolean(of_kinds(kind, possible_kinds(labels)))
+    return boolean(condition("{} = '{}'", row.column(label.column), label.name))
 
 
 def labels_of(env: Env, element: Value) -> Value:

@@ -7,25 +7,27 @@ becomes
     SELECT t_1.name AS "t.name"
     FROM flow AS flow_1
     JOIN tensor AS t_1 ON t_1.node_id = flow_1.dst_id
-    JOIN node AS c_1 ON c_1.node_id = flow_1.src_id
-    WHERE c_1.kind = 'Conv'
+    WHERE flow_1.src_kind = 'Conv'
 
-Nothing is read of `n`, so its table is not joined. PRODUCES is a column of `tensor`, and needs no table.
+Nothing is read of `n`, and a flow knows the kind of `c`, so `node` is not joined. PRODUCES is a column of
+`tensor`, and needs no table.
 """
 
 from graphdb.query import types
 from graphdb.query.catalog import Models, both
 from graphdb.query.parsing import syntax
 from graphdb.query.plan.graph import Hop, Vertex
+from graphdb.query.plan.labels import possible_kinds
 from graphdb.query.plan.pattern import MatchPlan
 from graphdb.query.sql.env import Env
 from graphdb.query.sql.expressions.compiler import named_models
 from graphdb.query.sql.fragment import column, sql, subquery
 from graphdb.query.sql.patterns.adjacency import adjacency, end_row, relationship_value
-from graphdb.query.sql.rows import RowRef
+from graphdb.query.sql.rows import RowRef, of_kinds
 from graphdb.query.sql.select import FromItem
 from graphdb.query.sql.values import Value, id_in, node_value, null, with_row
 from graphdb.query.words import is_model_name
+from graphdb.schema.kinds import FAMILY_OF
 
 
 class Joins:
@@ -41,6 +43,7 @@ class Joins:
             if name in env.variables:
                 self._adopt(vertex, env.variables[name])
         self.models = self._models()
+        self._kinds = self._possible_kinds()
 
     def variables(self) -> dict[str, Value]:
         """The variables that are new, with the unnamed ones."""
@@ -52,8 +55,12 @@ class Joins:
         return self._outside.with_variables(self.variables())
 
     def join_single_hops(self) -> None:
-        """Each hop that can is joined at an end that is already there."""
+        """Each hop that can is joined at an end that is already there.
+
+        Flows come first, since they know the kinds of their nodes.
+        """
         pending = [hop for hop in self.plan.hops if not hop.repeat]
+        pending.sort(key=lambda hop: any(each.rel.table != "flow" for each in hop.traversals))
         while pending:
             attached = (hop for hop in pending if hop.left in self.rows or hop.right in self.rows)
             hop = next(attached, pending[0])
@@ -65,7 +72,7 @@ class Joins:
 
     def scan(self, vertex: Vertex) -> None:
         if vertex not in self.rows:
-            self.rows[vertex] = RowRef.scan(self.select, vertex.table, vertex.hint, self.models[vertex])
+            self._bind(vertex, RowRef.scan(self.select, vertex.table, vertex.hint, self.models[vertex]))
 
     def _adopt(self, vertex: Vertex, value: Value) -> None:
         """Let a vertex stand for a variable from an earlier clause."""
@@ -92,6 +99,19 @@ class Joins:
             for hop in self.plan.hops:
                 models[hop.left] = models[hop.right] = both(models[hop.left], models[hop.right])
         return models
+
+    def _possible_kinds(self) -> dict[Vertex, frozenset[str]]:
+        """Of the vertices whose labels, here or in an earlier clause, rule some kinds out."""
+        kinds = {vertex: row.kinds for vertex, row in self.rows.items() if row.kinds}
+        for condition in self.plan.conditions:
+            if isinstance(condition, syntax.HasLabels) and isinstance(condition.subject, syntax.Variable):
+                vertex, allowed = (
+                    self.plan.vertices.get(condition.subject.name),
+                    possible_kinds(condition.labels),
+                )
+                if vertex and len(allowed) < len(FAMILY_OF):
+                    kinds[vertex] = frozenset(allowed.intersection(kinds.get(vertex, allowed)))
+        return kinds
 
     def _model_name_of(self, node: syntax.Expression) -> Vertex | None:
         """The vertex `x`, if `node` is `x.model` or a model's `x.name`."""
@@ -125,6 +145,11 @@ class Joins:
 
     def _bind(self, vertex: Vertex, row: RowRef) -> None:
         """Give a vertex its row or, if it has one, make the two the same."""
-        known = self.rows.setdefault(vertex, row)
-        if known is not row:
-            self.select.equate(row.id, known.id)
+        known, kinds = self.rows.setdefault(vertex, row), self._kinds.get(vertex)
+        if known.id == row.id:
+            if vertex.name not in self._outside.variables:
+                known.kinds = kinds
+            return
+        self.select.equate(row.id, known.id)
+        if kinds and (kind := row.at_hand("kind")):  # this follows from the join, and leaves it fewer rows
+            self.select.where(of_kinds(kind, kinds))

@@ -9,8 +9,8 @@ becomes
     SELECT flow_1.dst_id AS "id(a)", flow_2.dst_id AS "id(b)"
     FROM flow AS flow_1
     JOIN flow AS flow_2 ON flow_2.src_id = flow_1.src_id
-    JOIN node AS r_1 ON r_1.node_id = flow_1.src_id
-    WHERE r_1.kind = 'Relu'
+    WHERE flow_2.src_kind = 'Relu'
+      AND flow_1.src_kind = 'Relu'
       AND flow_1.flow_id <> flow_2.flow_id
 
 The last condition keeps the two arrows from matching the same relationship.

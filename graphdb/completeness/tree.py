@@ -4,7 +4,6 @@ It has the form of the storage version that graphdb sets, v1.0.0, whichever rele
 """
 
 import json
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +21,7 @@ def parse(lookups: Lookups, text: str) -> Tree | None:
 
 def render(lookups: Lookups, query: Tree) -> str | None:
     serialized = json.dumps({"error": False, "statements": [{"node": query}]})
-    rows = lookups.attempt("SELECT json_deserialize_sql($tree::JSON)", {"tree": serialized}, math.inf)
+    rows = lookups.attempt("SELECT json_deserialize_sql($tree::JSON)", {"tree": serialized})
     return str(rows[0][0]) if rows else None
 
 

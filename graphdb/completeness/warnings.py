@@ -4,17 +4,18 @@ A figure that every model has costs one remembered lookup. Otherwise a probe, wh
 joins and filters without those on figures, finds the models in which it meets a row that lacks the figure.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from graphdb.completeness.figures import TIMES, Figure
 from graphdb.display import counted, printable
+from graphdb.store.execution import Deadline
 from graphdb.store.memo import Lookups, among
 
 # For all probes of a statement. Without its filters on figures, a quick statement can be a slow one.
-PROBE_SECONDS = 2.0
+# They are seconds of CPU time, so that a gate gives the same answer on a busy machine.
+PROBE_SECONDS = 10.0
 _NAMES_SHOWN = 2
 
 _DYNAMIC = """SELECT 1 FROM tensor JOIN graph USING (model_id, graph_id) JOIN graphdb_origin USING (model_id)
@@ -50,7 +51,7 @@ def suspects(lookups: Lookups, figure: Figure, models: frozenset[int] | None) ->
 
 
 def warnings_for(lookups: Lookups, readings: Iterable[Reading], timeout: float | None) -> list[str]:
-    deadline = time.monotonic() + min(PROBE_SECONDS, timeout or PROBE_SECONDS)
+    deadline = Deadline(timeout, PROBE_SECONDS)
     columns: dict[Figure, set[str]] = defaultdict(set)
     lacking: dict[Figure, frozenset[int]] = defaultdict(frozenset)
     for reading in readings:
@@ -65,9 +66,9 @@ def warnings_for(lookups: Lookups, readings: Iterable[Reading], timeout: float |
     return sorted(lines)
 
 
-def _probed(lookups: Lookups, reading: Reading, models: frozenset[int], deadline: float) -> frozenset[int]:
+def _probed(lookups: Lookups, reading: Reading, models: frozenset[int], deadline: Deadline) -> frozenset[int]:
     """Those of `models` that the probe finds. If it fails or takes too long, all stay in doubt."""
-    probe = reading.probe(models) if time.monotonic() < deadline else None
+    probe = reading.probe(models) if deadline.seconds_left() > 0 else None
     rows = lookups.attempt(probe.sql, probe.values, deadline) if probe else None
     return models if rows is None else models & {model_id for (model_id,) in rows}
 

@@ -1,7 +1,6 @@
 """The way into the query language: run a query, explain it, or list its parameters."""
 
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -16,16 +15,18 @@ from graphdb.query.glossary import glossary
 from graphdb.query.mistake import TOO_COMPLEX, Mistake
 from graphdb.query.parsing import syntax
 from graphdb.query.parsing.parser import parse
-from graphdb.query.plan.sampling import SAMPLES, rows_that_suffice
+from graphdb.query.plan.rewrites import simplified
+from graphdb.query.plan.sampling import Sample, Sampling, sampling
 from graphdb.query.sql.clauses.query import Compiled, compile_query
 from graphdb.query.sql.figures import readings
 from graphdb.query.sql.statement import Statement
+from graphdb.store.execution import Deadline
 from graphdb.store.memo import Lookups, Memo
 from graphdb.store.result import Result, execute
 
 __all__ = ["Elements", "explain_query", "find_elements", "glossary", "parameter_names", "run_query"]
 
-_SAMPLE_SECONDS = 2.0
+_SAMPLE_SECONDS = 4.0  # of CPU time, for all the samples of a query
 
 
 def run_query(
@@ -41,15 +42,14 @@ def run_query(
     new_statement = partial(_statement, lookups, params, model_ids)
     try:
         with _located(text):
-            query, statement = parse(text), new_statement()
+            query, statement = simplified(parse(text)), new_statement()
             compiled = compile_query(statement, query)
             warnings = list(dict.fromkeys(caution.as_warning(text) for caution in statement.cautions))
             if any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql)):
                 probing = compile_query(new_statement(is_probing=True), query)
                 warnings += warnings_for(lookups, readings(probing.sql), timeout)
-            if wanted := rows_that_suffice(query, params):
-                samples = (compile_query(new_statement(sample=sample), query) for sample in SAMPLES)
-                compiled = _first_with(wanted, samples, lookups, timeout) or compiled
+            if sample := _sample_that_suffices(sampling(query, params), new_statement, lookups, timeout):
+                compiled = compile_query(new_statement(sample=sample), query)
     except BaseException:
         cursor.close()
         raise
@@ -71,7 +71,7 @@ def find_elements(
     """
     with cursor:
         with _located(text):
-            query = returning_everything(parse(text, needs_return=False))
+            query = simplified(returning_everything(parse(text, needs_return=False)))
             compiled = compile_query(_statement(Lookups(cursor), params, model_ids), query, as_ids=True)
         for row in _execute(cursor, compiled, timeout):
             elements = Elements(set(), set())
@@ -86,7 +86,7 @@ def explain_query(
     """The SQL of a query with its values written in, ready for any DuckDB client."""
     statement = _statement(Lookups(cursor), params, model_ids)
     with _located(text):
-        compiled = compile_query(statement, parse(text))
+        compiled = compile_query(statement, simplified(parse(text)))
     legend = "".join(f"-- model_id {id_} is {name!r}\n" for name, id_ in statement.catalog.model_ids.items())
     return legend + compiled.sql.with_literals()
 
@@ -104,18 +104,19 @@ def _statement(
     return Statement(Catalog(lookups), params, None if model_ids is None else frozenset(model_ids), **options)
 
 
-def _first_with(
-    rows: int, samples: Iterable[Compiled], lookups: Lookups, timeout: float | None
-) -> Compiled | None:
-    """The first sample that has so many rows, as far as that can be told quickly."""
-    deadline = time.monotonic() + min(_SAMPLE_SECONDS, timeout or _SAMPLE_SECONDS)
-    for sample in samples:
-        counted = lookups.attempt(
-            f"SELECT count(*) FROM ({sample.sql.text})", sample.sql.parameters(), deadline
-        )
+def _sample_that_suffices(
+    wanted: Sampling | None, new_statement: Callable[..., Statement], lookups: Lookups, timeout: float | None
+) -> Sample | None:
+    """The first sample that has enough rows, as far as that can be told quickly."""
+    if wanted is None:
+        return None
+    deadline = Deadline(timeout, _SAMPLE_SECONDS)
+    for sample in wanted.samples:
+        rows = compile_query(new_statement(sample=sample), wanted.opening, as_ids=True).sql
+        counted = lookups.attempt(f"SELECT count(*) FROM ({rows.text})", rows.parameters(), deadline)
         if counted is None:
             return None
-        if counted == [(rows,)]:
+        if counted == [(wanted.rows,)]:
             return sample
     return None
 

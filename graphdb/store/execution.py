@@ -119,7 +119,7 @@ class Execution:
         started = time.monotonic()
         left = math.inf if self._timeout is None else self._timeout - self._seconds_used
         try:
-            return stoppably(self._cursor, work, left)
+            return stoppably(self._cursor, work, Deadline(left))
         except duckdb.Error as error:
             raise QueryError(self._cause(error)) from error
         except (OverflowError, ValueError) as error:  # from DuckDB's conversion, as of a huge interval
@@ -150,8 +150,27 @@ class Execution:
         return next(known, f"The database could not run this query: {first_line}")
 
 
-def stoppably(cursor: duckdb.DuckDBPyConnection, work: Callable[[], T], seconds: float = math.inf) -> T:
-    """Do `work` on the cursor, and interrupt it after `seconds` or on Ctrl-C.
+class Deadline:
+    """The end of so many `seconds` from now, or sooner of so many `cpu_seconds` of this process's work.
+
+    Unlike the first, the second does not depend on what else the machine is doing.
+    """
+
+    def __init__(self, seconds: float | None = None, cpu_seconds: float = math.inf) -> None:
+        self._time = math.inf if seconds is None else time.monotonic() + seconds
+        self._cpu_time = time.process_time() + cpu_seconds
+
+    def seconds_left(self) -> float:
+        return min(self._time - time.monotonic(), self._cpu_time - time.process_time())
+
+
+NO_DEADLINE = Deadline()
+
+
+def stoppably(
+    cursor: duckdb.DuckDBPyConnection, work: Callable[[], T], deadline: Deadline = NO_DEADLINE
+) -> T:
+    """Do `work` on the cursor, and interrupt it at the deadline or on Ctrl-C.
 
     It gets a thread of its own because DuckDB, once busy on the main thread, may never look at signals.
     """
@@ -166,10 +185,9 @@ def stoppably(cursor: duckdb.DuckDBPyConnection, work: Callable[[], T], seconds:
             failures.append(error)
         done.set()
 
-    deadline = time.monotonic() + seconds
     threading.Thread(target=run, daemon=True).start()
     try:
-        while (left := deadline - time.monotonic()) > 0 and not done.wait(min(left, POLL_SECONDS)):
+        while (left := deadline.seconds_left()) > 0 and not done.wait(min(left, POLL_SECONDS)):
             pass
     finally:
         # Again and again, since DuckDB forgets an interrupt that comes before the statement has begun.

@@ -1,14 +1,12 @@
 """Small questions to the database, each asked once."""
 
-import math
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import duckdb
 
-from graphdb.store.execution import Row, stoppably
+from graphdb.store.execution import NO_DEADLINE, Deadline, Row, stoppably
 
 # The rows that the database gave, by the SQL and the text of its values.
 Memo = dict[tuple[str, str], list[Row]]
@@ -26,23 +24,25 @@ class Lookups:
         self._memo = {} if memo is None else memo
 
     def rows(
-        self, sql: str, values: Mapping[str, Any] | Sequence[Any] = (), seconds: float = math.inf
+        self, sql: str, values: Mapping[str, Any] | Sequence[Any] = (), deadline: Deadline = NO_DEADLINE
     ) -> list[Row]:
         key = (sql, repr(values))
         rows = self._memo.get(key)
         if rows is None:
-            rows = stoppably(self.cursor, lambda: self.cursor.execute(sql, values).fetchall(), seconds)
+            rows = stoppably(self.cursor, lambda: self.cursor.execute(sql, values).fetchall(), deadline)
             if len(self._memo) >= _MEMO_SIZE:
                 self._memo.clear()
             self._memo[key] = rows
         return rows
 
-    def attempt(self, sql: str, values: Mapping[str, Any], deadline: float) -> list[Row] | None:
-        """As `rows`, but None if the statement fails or is not done by a time of `time.monotonic`."""
-        if (seconds := deadline - time.monotonic()) <= 0:
+    def attempt(
+        self, sql: str, values: Mapping[str, Any], deadline: Deadline = NO_DEADLINE
+    ) -> list[Row] | None:
+        """As `rows`, but None if the statement fails or is not done by the deadline."""
+        if deadline.seconds_left() <= 0:
             return None
         try:
-            return self.rows(sql, values, seconds)
+            return self.rows(sql, values, deadline)
         except duckdb.Error:
             with suppress(duckdb.TransactionException):  # the failure spoils a transaction, if there is one
                 self.cursor.execute("ROLLBACK").execute("BEGIN TRANSACTION READ ONLY")

@@ -229,11 +229,9 @@ def test_every_size_and_cost_has_its_gap(db):
         figures = {
             column
             for column in columns
-            if re.search(
-                "bytes|macs|elements|shape|parameters|peak|^time_us|fingerprint|_kind|_is_op", column
-            )
+            if re.search("bytes|macs|elements|shape|parameters|peak|^time_us|fingerprint", column)
         }
-        figures -= set() if name in TABLES else set(FLOW_ENDS)  # a view takes them from node
+        figures |= set(FLOW_ENDS) if name == "flow" else set()
         assert figures == set(GAPS.get(name, ()))
         assert all(columns >= set(GAPS[name][column].columns) for column in figures)
 

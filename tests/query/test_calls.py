@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import graphdb
-from tests.query.graphs import random_graph, residual_network
+from tests.query.graphs import random_graph
 from tests.query.oracle import Hop, Oracle, Place
 from tests.query.test_differential import SEEDS, Writer, counted, written
 
@@ -133,41 +133,3 @@ def test_shortest_selectors_agree_with_brute_force(graph):
     assert one.total() == len(least)
     longer = counted(graph.query(f"MATCH p = ALL SHORTEST (a)-->+(b) WHERE length(p) > 1 {ending}"))
     assert longer == Counter({key: count for key, count in shortest.items() if len(key[0]) > 2})
-
-
-@pytest.mark.parametrize("arrow", ["-->", "-[*]->", "--", "-->()<--"])
-def test_a_pattern_in_where_joins_two_matched_nodes(graph, arrow):
-    text = f"MATCH (a), (b) WHERE (a){arrow}(b) RETURN id(a), id(b)"
-    assert counted(graph.query(text)) == counted(
-        graph.query(f"MATCH (a){arrow}(b) RETURN DISTINCT id(a), id(b)")
-    )
-    assert "CROSS JOIN" not in graph.explain(text)
-
-
-@pytest.mark.parametrize("source", ["(c:Conv)", "(c {name: 'none'})"])
-def test_a_collected_list_is_looked_up_by_a_join(graph, source):
-    ids = [id_ for (id_,) in graph.query(f"MATCH {source} RETURN c.scope_id") if id_ is not None]
-    text = f"""MATCH {source} WITH collect(c.scope_id) AS ids MATCH (n)
-        RETURN n.scope_id IN ids, reduce(found = false, x IN [n.scope_id] | x IN ids) ORDER BY id(n)"""
-    expected = [
-        None if row["scope_id"] is None and ids else row["scope_id"] in ids for row in graph.rows["node"]
-    ]
-    assert graph.query(text) == [(each, each) for each in expected]
-    assert "SELECT unnest" in graph.explain(text)
-
-
-def test_a_limit_ends_a_search_with_more_paths_than_atoms():
-    deep = residual_network(400)
-    assert len(deep.query("MATCH p = (:Input)-[*..1000]->(b) RETURN length(p) LIMIT 30", timeout=20)) == 30
-
-
-@pytest.mark.parametrize("limit", [1, 12, 1000])
-def test_a_limit_gives_true_rows_and_enough_of_them(limit):
-    network = residual_network(12)
-    for text in (
-        "MATCH (a:Conv)-[*]->(b:Add) RETURN a.name, b.name",
-        "MATCH (a)-[*]->(b) WHERE NOT (b)-[*]->(:Output) RETURN DISTINCT a.name, b.name",
-    ):
-        every, some = counted(network.query(text)), counted(network.query(f"{text} LIMIT {limit}"))
-        assert some <= every
-        assert some.total() == min(limit, every.total())

@@ -19,10 +19,9 @@ class Bounds(NamedTuple):
     most_starts: int | None = None
 
     def within(self, sample: Sample) -> "Bounds":
-        most = self.least + sample.hops
-        return self._replace(
-            most=most if self.most is None else min(most, self.most), most_starts=sample.starts
-        )
+        limits = [self.most, None if sample.hops is None else self.least + sample.hops]
+        most = min((limit for limit in limits if limit is not None), default=None)
+        return self._replace(most=most, most_starts=sample.starts)
 
 
 def parameter_value(parameters: Mapping[str, Any], node: syntax.Parameter) -> Any:

@@ -86,7 +86,7 @@ class MatchPlan:
 
     def _hop(self, written: syntax.RelationshipPattern, left: Vertex, right: Vertex) -> Hop:
         repeat = bounds_of(self._parameters, written.repeat) if written.repeat else None
-        if repeat and self._sample:
+        if repeat and self._sample and repeat.at < self._sample.end:
             repeat = repeat.within(self._sample)
         hop = Hop(self._name(written.variable), written, left, right, repeat)
         if hop.name in RELATIONSHIPS and not written.types:

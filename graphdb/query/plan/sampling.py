@@ -15,33 +15,63 @@ _MOST_ROWS = 10_000
 
 
 class Sample(NamedTuple):
-    """A walk starts from at most `starts` rows, and goes at most `hops` beyond its lower bound."""
+    """A walk starts from at most `starts` rows, and goes at most `hops` beyond its lower bound.
+
+    That holds for the walks that stand before the offset `end` in the query.
+    """
 
     starts: int
-    hops: int
+    hops: int | None
+    end: int
 
 
-SAMPLES = (Sample(16, 4), Sample(16, 16), Sample(256, 24))
+class Sampling(NamedTuple):
+    """The first of `samples` in which the query `opening` has so many `rows` can stand in for the whole."""
+
+    opening: syntax.Query
+    rows: int
+    samples: list[Sample]
 
 
-def rows_that_suffice(query: syntax.Query, parameters: Mapping[str, Any]) -> int | None:
-    """The LIMIT of a query that has a repeat, if any so many of its rows are an answer."""
-    *clauses, last = query.parts[0]
-    if len(query.parts) > 1 or not isinstance(last, syntax.Projection):
+_STARTS_AND_HOPS = ((16, 4), (16, 16), (256, 24), (256, None))
+
+
+def sampling(query: syntax.Query, parameters: Mapping[str, Any]) -> Sampling | None:
+    """For a query with a repeat and then a LIMIT, if any so many rows will do there."""
+    if len(query.parts) > 1:
         return None
-    projections = [clause for clause in (*clauses, last) if isinstance(clause, syntax.Projection)]
-    if any(clause.order or clause.skip or syntax.aggregates_in(clause.items) for clause in projections):
-        return None
-    if any(clause.limit for clause in projections[:-1]) or not any(map(_has_repeat, clauses)):
-        return None
-    match last.limit:
-        case syntax.Literal(_, limit):
+    clauses = query.parts[0]
+    for index, clause in enumerate(clauses):
+        if not isinstance(clause, syntax.Projection):
+            continue
+        if clause.order or clause.skip or syntax.aggregates_in(clause.items):
+            return None
+        if clause.limit:
+            rows = _row_count(clause.limit, parameters)
+            if rows is None or not any(map(_has_repeat, clauses[:index])):
+                return None
+            opening = query._replace(parts=((*clauses[:index], *_as_last(clause)),))
+            return Sampling(opening, rows, [Sample(*size, clause.at) for size in _STARTS_AND_HOPS])
+    return None
+
+
+def _as_last(clause: syntax.Projection) -> tuple[syntax.Projection, ...]:
+    """The end of a query that has the rows which the clause's LIMIT leaves."""
+    if clause.word == "RETURN":
+        return (clause,)
+    one = syntax.Item(clause.at, syntax.Literal(clause.at, 1), "one", True)
+    return clause._replace(where=None), syntax.Projection(clause.at, "RETURN", (one,))
+
+
+def _row_count(limit: syntax.Expression, parameters: Mapping[str, Any]) -> int | None:
+    match limit:
+        case syntax.Literal(_, count):
             pass
         case syntax.Parameter(_, name):
-            limit = parameters[name]
+            count = parameters[name]
         case _:
             return None
-    return limit if isinstance(limit, int) and 0 < limit <= _MOST_ROWS else None
+    return count if isinstance(count, int) and 0 < count <= _MOST_ROWS else None
 
 
 def _has_repeat(clause: syntax.Clause) -> bool:

@@ -33,9 +33,9 @@ class Value(NamedTuple):
     column: tuple[str, str] | None = None  # the table and column that this was read from
     is_bytes: bool = False
     as_rows: Sql | None = None  # of a list that is the same in every row: a subquery of its items
-    words: frozenset[str] = (
-        frozenset()
-    )  # of a label or a relationship's type, or a list of them: all it can be
+    # Of a label or a relationship's type, or a list of them: all that it can be.
+    words: frozenset[str] = frozenset()
+    has_no_nulls: bool = False  # of a list
 
     @property
     def condition(self) -> Sql:
@@ -126,7 +126,8 @@ def _convert_path(path: Value, target: Type) -> Value:
 
 def path_part(path: Value, key: str) -> Value:
     """The nodes or the relationships of a path."""
-    return Value(sql("struct_extract({}, '{}')", path.sql, key), dict(path.type.fields or ())[key])
+    part = sql("struct_extract({}, '{}')", path.sql, key)
+    return Value(part, dict(path.type.fields or ())[key], has_no_nulls=True)
 
 
 def unify(values: Sequence[Value]) -> tuple[list[Sql], Type]:

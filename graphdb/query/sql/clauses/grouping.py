@@ -13,11 +13,7 @@ from graphdb.query.sql.expressions.aggregates import AGGREGATES, Aggregation
 from graphdb.query.sql.expressions.compiler import expression
 from graphdb.query.sql.expressions.dynamic import canonical
 from graphdb.query.sql.figures import needing_only
-from graphdb.query.sql.fragment import (
-    Sql,
-    sql,
-    subquery,
-)
+from graphdb.query.sql.fragment import Sql, sql, subquery
 from graphdb.query.sql.values import NULL, Value
 
 NOT_GROUPED = "is gone once the rows are grouped. Give it a column of its own, or put it inside an aggregate."
@@ -65,6 +61,9 @@ def group(stage: Stage, items: Sequence[syntax.Item], order: Sequence[syntax.Sor
     aggregates = [_Aggregate(stage.env, call) for call in calls]
     keeps_order = stage.ordered and bool(keys) and not order
     ranked = keeps_order or (bool(stage.order) and any(call.name == "collect" for call in calls))
+    is_one_group = all(key.as_rows or key.is_constant for key in keys)
+    collects = [each for each in aggregates if each.call.name == "collect" and is_one_group]
+    collected = {each.call: stage.as_rows(each.value, skips_null=True) for each in collects}
     keys = _prepare(stage, keys, aggregates, ranked=ranked)
     rank = stage.order[0].sql if ranked else None
     results = [(each.call.name, each.result(rank, may_be_empty=not keys)) for each in aggregates]
@@ -74,21 +73,21 @@ def group(stage: Stage, items: Sequence[syntax.Item], order: Sequence[syntax.Sor
     )
     stage.order = [OrderKey(columns.pop().sql)] if keeps_order else []
     stage.ordered, stage.single_row = keeps_order, not keys
-    if not keys and stage.select.outer is None:
-        columns = [
-            _with_rows(value) if call.name == "collect" else value
-            for call, value in zip(calls, columns, strict=True)
-        ]
+    for index, call in enumerate(calls, start=len(keys)):
+        rows = (collected[call] or _unnested(stage, columns[index])) if call in collected else None
+        columns[index] = columns[index]._replace(as_rows=rows)
     known = list(zip([*(item.expression for item in key_items), *calls], columns, strict=True))
     variables = {node.name: value for node, value in known if isinstance(node, syntax.Variable)}
     stage.env = stage.env.with_variables(variables).with_computed(known)
 
 
-def _with_rows(collected: Value) -> Value:
-    """A list that was collected from all rows can be read again from the table of their one group."""
+def _unnested(stage: Stage, collected: Value) -> Sql | None:
+    """The items of a list, read again from the table of its one group. That is slower than from its rows."""
+    if stage.select.outer:
+        return None
     (table,) = collected.sql.aliases
     items = sql("SELECT unnest({}) FROM {}", collected.sql, table)
-    return collected._replace(as_rows=subquery(replace(items, aliases=frozenset())))
+    return subquery(replace(items, aliases=frozenset()))
 
 
 def _prepare(
@@ -124,6 +123,10 @@ def _group_by(stage: Stage, keys: list[tuple[str, Value]], results: list[tuple[s
     hidden = dict.fromkeys(stage.own_variables(), NOT_GROUPED)
     shown = []
     for name, key in keys:
+        if key.as_rows:  # a long list that is the same in every row, which would be hashed for each
+            select.group_by.append(sql("1 = 1"))
+            shown.append((name, key.held_in(sql("first({})", key.sql))))
+            continue
         # By position, since DuckDB does not see that two subqueries are the same.
         column = select.export(canonical(key), name)
         position = 1 + [known for _, known in select.columns].index(column)

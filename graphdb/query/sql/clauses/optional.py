@@ -7,9 +7,9 @@ becomes
     SELECT optional_1.name_1 AS "r.name"
     FROM node AS n_1
     LEFT JOIN (
-      SELECT flow_1.dst_id AS r_2, flow_1.src_id AS id_1, r_1.name AS name_1
+      SELECT flow_1.dst_id AS r_1, flow_1.src_id AS id_1, r_2.name AS name_1
       FROM flow AS flow_1
-      JOIN node AS r_1 ON r_1.node_id = flow_1.dst_id
+      JOIN node AS r_2 ON r_2.node_id = flow_1.dst_id
       WHERE flow_1.src_kind = 'Conv'
         AND flow_1.dst_kind = 'Relu'
     ) AS optional_1 ON optional_1.id_1 = n_1.node_id

@@ -44,6 +44,7 @@ class Stage:
         self.ordered = False
         self.single_row = True
         self._start = start
+        self._may_vary = False  # whether a second run of the open SELECT could give other rows
 
     @property
     def select(self) -> Select:
@@ -90,12 +91,12 @@ class Stage:
         opened = Select(statement, closed.outer)
         kept = {} if grouped else self.own_variables()
         volatile = any(value.sql.is_volatile for _, value in values) or closed.render().is_volatile
+        may_vary = may_vary or volatile or bool(closed.limit)
         if closed.outer is None:
             # A walk reads these rows a second time for its starts, and must get the same ones.
-            alias = statement.define(
-                "stage", closed.render, materialized=may_vary or volatile or bool(closed.limit)
-            )
+            alias = statement.define("stage", closed.render, materialized=may_vary)
         else:
+            self._may_vary |= may_vary
             alias = statement.name("stage")
         selectivity = AFTER_LIMIT if closed.limit else closed.selectivity()
         opened.from_items.append(FromItem(closed if closed.outer else alias, alias, selectivity=selectivity))
@@ -119,10 +120,22 @@ class Stage:
         """A value of this stage as `outer` sees it, where the SELECT is joined as `alias`."""
         exported = value.held_in(self.select.export_as(alias, value.sql, name))
         if value.row is None:
-            return with_row(exported, outer, name)
+            return with_row(exported._replace(as_rows=None) if nullable else exported, outer, name)
         row = value.row.seen_from(outer, self.select, alias, exported.sql)
         row.nullable = row.nullable or nullable
         return exported._replace(row=row)
+
+    def as_rows(self, value: Value, *, skips_null: bool) -> Sql | None:
+        """A subquery of `value` in all rows so far, if it gives the same wherever and whenever it runs."""
+        if self.select.limit or self._may_vary:
+            return None
+        rows = Select(self.select.statement)
+        rows.from_items, rows.conditions = list(self.select.from_items), list(self.select.conditions)
+        rows.columns = [(value.sql, "")]
+        if skips_null:
+            rows.where(sql("{} IS NOT NULL", value.sql))
+        written = rows.as_subquery()
+        return None if written.aliases or written.is_volatile or written.can_fail else written
 
     def row_number(self, partition: Sequence[Sql] = ()) -> Sql:
         """Numbers the rows in their order, afresh for each value of `partition`."""

@@ -49,12 +49,13 @@ def compile_subquery(env: Env, node: syntax.Subquery) -> Value:
         return _count(env, stage.select)
     if len(columns) != 1:
         raise Mistake("COLLECT { } ends with a RETURN of one column.")
+    as_rows = stage.as_rows(columns[0][1], skips_null=False)
     (item,) = stage.close(columns)
     items = item.sql
     if stage.order:
         items = sql("{} ORDER BY {}", items, join(", ", (key.render() for key in stage.order)))
     stage.select.export(sql("coalesce(list({}), [])", items), "items")
-    return Value(stage.select.as_subquery(), types.list_of(item.type))
+    return Value(stage.select.as_subquery(), types.list_of(item.type), as_rows=as_rows)
 
 
 def _join_instead(env: Env, rows: Select) -> bool:

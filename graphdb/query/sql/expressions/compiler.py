@@ -222,6 +222,25 @@ def _has_labels(env: Env, node: syntax.HasLabels) -> Value:
     return test
 
 
+def _quantifier(env: Env, node: syntax.Quantifier) -> Value:
+    """`any(x IN list WHERE x = y)` is `y IN list`, which is a join if the list was collected."""
+    is_collected = isinstance(node.source, syntax.Variable) and env.lookup(node.source).as_rows
+    if is_collected and node.word in ("any", "none") and (wanted := _compared_with_item(node)):
+        found = syntax.Binary(node.where.at, "IN", wanted, node.source)
+        return expression(env, found if node.word == "any" else syntax.Unary(node.at, "NOT", found))
+    return loops.quantifier(expression, env, node)
+
+
+def _compared_with_item(node: syntax.Quantifier) -> syntax.Expression | None:
+    test = node.where
+    if isinstance(test, syntax.Binary) and test.operator == "=":
+        for item, other in ((test.left, test.right), (test.right, test.left)):
+            is_item = isinstance(item, syntax.Variable) and item.name == node.variable
+            if is_item and node.variable not in syntax.variables(other):
+                return other
+    return None
+
+
 def _call(env: Env, node: syntax.Call) -> Value:
     if node.name in syntax.AGGREGATE_NAMES:
         name = node.name.removesuffix("(*)")
@@ -278,7 +297,7 @@ _COMPILERS: dict[type, Callable[[Env, Any], Value]] = {
     syntax.Call: _call,
     syntax.Case: _case,
     syntax.Comprehension: partial(loops.comprehension, expression),
-    syntax.Quantifier: partial(loops.quantifier, expression),
+    syntax.Quantifier: _quantifier,
     syntax.Reduce: partial(loops.reduce, expression),
     syntax.Subquery: lambda env, node: env.compile_subquery(env, node),
 }

@@ -49,6 +49,8 @@ def map_list(env: Env, source: Value, hint: str, result: Body | None, keep: Body
     items = sql("unnest({}) WITH ORDINALITY", source.sql)
     inner.select.from_items.append(FromItem(items, name, column_names=f"({name}, {position})"))
     item = with_row(Value(column(name), source.type.of, words=source.words), inner.select, hint)
+    if item.row and source.has_no_nulls:  # for a LEFT JOIN, DuckDB would read the whole table
+        item.row.nullable = False
     test = keep(inner, item).condition if keep else TRUE
     value = result(inner, item) if result else item
     if len(inner.select.from_items) > 1 or test.has_subquery or value.sql.has_subquery:

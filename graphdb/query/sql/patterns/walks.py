@@ -45,6 +45,13 @@ SHORT_WALK = 8
 COMMON_STARTS = 0.001
 NO_IDS = "CAST([] AS BIGINT[])"
 
+BYTES_PER_HOP = 16  # of a listed path: the ids of a node and a relationship
+MEMORY_AND_DISK = "2 * parse_formatted_bytes(current_setting('memory_limit'))"
+TOO_MANY_PATHS = (
+    "There are more paths than memory can hold. Lower the upper bound, use shortestPath, "
+    "name no path to get each pair of ends once, or allow more with --memory-limit."
+)
+
 
 class Column(NamedTuple):
     """A column of a recursion: its SQL at the origin, and after one more hop."""
@@ -117,6 +124,8 @@ class Walk:
         columns["rels"] = Column(NO_IDS, _extend("w.rels", "e.rel", at_front=self._backward))
         columns["depth"] = Column("0", "w.depth + 1")
         tests = [f"w.depth < {self._repeat.most}", "NOT list_contains(w.rels, e.rel)"]
+        if not self._is_short:
+            self._refuse_too_many_paths()
         return self._recursion("paths", columns, tests, "UNION ALL")
 
     def distances(self) -> str:
@@ -141,6 +150,27 @@ class Walk:
         columns = ("origin", "node", "depth", "here", "nodes", "rels")
         self._statement.define_recursive(name, columns, join("\n", lines))
         return self._statement.define("shortest", sql("SELECT * FROM {} WHERE here = origin", name))
+
+    def _refuse_too_many_paths(self) -> None:
+        """Count the paths of each length before any is listed, and stop if those of one cannot be held.
+
+        Only paths along which the ids rise are counted, since they use no relationship twice.
+        """
+        name, statement = self._statement.name("path_counts"), self._statement
+        rises = "e.src < e.dst" if self._hop.traversals[0].forward else "e.src > e.dst"
+        needed = f"sum(sum(w.paths)) OVER () * (w.depth + 1) * {BYTES_PER_HOP}"
+        lines: list[Part] = [
+            f"SELECT origin, 0, 1::DOUBLE FROM {self._starts}",
+            "UNION ALL",
+            f"SELECT {self._far}, w.depth + 1, sum(w.paths)",
+            self._one_hop_from(name, [rises, f"w.depth < {self._repeat.most}"]),
+            f"GROUP BY {self._far}, w.depth",
+            f"QUALIFY CASE WHEN {needed} <= {MEMORY_AND_DISK} THEN true",
+            f"  ELSE error('graphdb: {TOO_MANY_PATHS}') END",
+        ]
+        statement.define_recursive(name, ("node", "depth", "paths"), join("\n", lines))
+        checked = f"SELECT * FROM {self._starts} WHERE (SELECT count(*) FROM {name}) > 0"
+        self._starts = statement.define("starts", sql(checked))
 
     def _last_hops(self, distances: str, *, every: bool) -> str:
         """For each node, the relationships by which a shortest path arrives at it, or the first of them."""

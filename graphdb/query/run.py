@@ -1,9 +1,10 @@
 """The way into the query language: run a query, explain it, or list its parameters."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import duckdb
 
@@ -29,6 +30,27 @@ __all__ = ["Elements", "explain_query", "find_elements", "glossary", "parameter_
 _SAMPLE_SECONDS = 4.0  # of CPU time, for all the samples of a query
 
 
+class _Prepared(NamedTuple):
+    """All that is needed to run a query. It holds on to nothing of the compiler's, which has a cursor."""
+
+    sql: str
+    values: dict[str, object]
+    columns: list[str]
+    byte_columns: frozenset[str]
+    warnings: Sequence[str]
+
+    @classmethod
+    def of(cls, compiled: Compiled, warnings: Sequence[str] = ()) -> Self:
+        sql = compiled.sql
+        return cls(sql.text, sql.parameters(), list(compiled.columns), compiled.byte_columns, warnings)
+
+    def execute(self, cursor: duckdb.DuckDBPyConnection, timeout: float | None) -> Result:
+        result = execute(cursor, self.sql, self.values, timeout, generated=True)
+        result.columns, result.byte_columns = list(self.columns), self.byte_columns
+        result.warnings += self.warnings
+        return result
+
+
 def run_query(
     cursor: duckdb.DuckDBPyConnection,
     text: str,
@@ -39,23 +61,15 @@ def run_query(
 ) -> Result:
     """Answer a query over the models in `model_ids`, or over all. The result takes the cursor over."""
     lookups = Lookups(cursor, memo)
-    new_statement = partial(_statement, lookups, params, model_ids)
+    prepare = partial(_prepare, lookups, text, params, model_ids, timeout)
     try:
-        with _located(text):
-            query, statement = simplified(parse(text)), new_statement()
-            compiled = compile_query(statement, query)
-            warnings = list(dict.fromkeys(caution.as_warning(text) for caution in statement.cautions))
-            if any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql)):
-                probing = compile_query(new_statement(is_probing=True), query)
-                warnings += warnings_for(lookups, readings(probing.sql), timeout)
-            if sample := _sample_that_suffices(sampling(query, params), new_statement, lookups, timeout):
-                compiled = compile_query(new_statement(sample=sample), query)
+        # With a timeout, the warnings can depend on the clock.
+        key = _as_json([params, model_ids]) if timeout is None else None
+        prepared = lookups.remembered(("query", text, key), prepare) if key else prepare()
     except BaseException:
         cursor.close()
         raise
-    result = _execute(cursor, compiled, timeout)
-    result.warnings += warnings
-    return result
+    return prepared.execute(cursor, timeout)
 
 
 def find_elements(
@@ -73,7 +87,7 @@ def find_elements(
         with _located(text):
             query = simplified(returning_everything(parse(text, needs_return=False)))
             compiled = compile_query(_statement(Lookups(cursor), params, model_ids), query, as_ids=True)
-        for row in _execute(cursor, compiled, timeout):
+        for row in _Prepared.of(compiled).execute(cursor, timeout):
             elements = Elements(set(), set())
             for value, type_ in zip(row, compiled.columns.values(), strict=True):
                 elements.add(value, type_)
@@ -96,6 +110,26 @@ def parameter_names(text: str) -> list[str]:
     with _located(text):
         used = sorted(node for node in syntax.walk(parse(text)) if isinstance(node, syntax.Parameter))
     return list(dict.fromkeys(parameter.name for parameter in used))
+
+
+def _prepare(
+    lookups: Lookups,
+    text: str,
+    params: Mapping[str, Any],
+    model_ids: Sequence[int] | None,
+    timeout: float | None,
+) -> _Prepared:
+    new_statement = partial(_statement, lookups, params, model_ids)
+    with _located(text):
+        query, statement = simplified(parse(text)), new_statement()
+        compiled = compile_query(statement, query)
+        warnings = list(dict.fromkeys(caution.as_warning(text) for caution in statement.cautions))
+        if any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql)):
+            probing = compile_query(new_statement(is_probing=True), query)
+            warnings += warnings_for(lookups, readings(probing.sql), timeout)
+        if sample := _sample_that_suffices(sampling(query, params), new_statement, lookups, timeout):
+            compiled = compile_query(new_statement(sample=sample), query)
+    return _Prepared.of(compiled, warnings)
 
 
 def _statement(
@@ -121,10 +155,11 @@ def _sample_that_suffices(
     return None
 
 
-def _execute(cursor: duckdb.DuckDBPyConnection, compiled: Compiled, timeout: float | None) -> Result:
-    result = execute(cursor, compiled.sql.text, compiled.sql.parameters(), timeout, generated=True)
-    result.columns, result.byte_columns = list(compiled.columns), compiled.byte_columns
-    return result
+def _as_json(value: object) -> str | None:
+    try:
+        return json.dumps(value)
+    except (TypeError, ValueError, RecursionError):
+        return None
 
 
 @contextmanager

@@ -1,15 +1,15 @@
 """Small questions to the database, each asked once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from graphdb.store.execution import NO_DEADLINE, Deadline, Row, stoppably
 
-# The rows that the database gave, by the SQL and the text of its values.
-Memo = dict[tuple[str, str], list[Row]]
+Memo = dict[Hashable, Any]
+T = TypeVar("T")
 
 _MEMO_SIZE = 1000
 # DuckDB takes 20 microseconds to plan each item of a list, and next to nothing for the same in a string.
@@ -26,14 +26,20 @@ class Lookups:
     def rows(
         self, sql: str, values: Mapping[str, Any] | Sequence[Any] = (), deadline: Deadline = NO_DEADLINE
     ) -> list[Row]:
-        key = (sql, repr(values))
-        rows = self._memo.get(key)
-        if rows is None:
-            rows = stoppably(self.cursor, lambda: self.cursor.execute(sql, values).fetchall(), deadline)
+        def ask() -> list[Row]:
+            return stoppably(self.cursor, lambda: self.cursor.execute(sql, values).fetchall(), deadline)
+
+        return self.remembered((sql, repr(values)), ask)
+
+    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """What `work` gave for this key before, or else what it gives now."""
+        answer: T | None = self._memo.get(key)
+        if answer is None:
+            answer = work()
             if len(self._memo) >= _MEMO_SIZE:
                 self._memo.clear()
-            self._memo[key] = rows
-        return rows
+            self._memo[key] = answer
+        return answer
 
     def attempt(
         self, sql: str, values: Mapping[str, Any], deadline: Deadline = NO_DEADLINE

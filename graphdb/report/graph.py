@@ -46,6 +46,11 @@ class Node:
     uses: list[Use] = field(default_factory=list, repr=False)
     bodies: "list[list[Node]]" = field(default_factory=list, repr=False)
 
+    @property
+    def computes(self) -> bool:
+        """A compiler may let ops write side by side, so that their Concat is implied and takes no step."""
+        return self.step is not None or (self.kind == "Concat" and self.op is None)
+
 
 def load_nodes(subject: Subject) -> list[Node]:
     """All nodes, nested ones too. Uses see through plumbing, which itself uses nothing."""

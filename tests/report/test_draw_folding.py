@@ -227,3 +227,11 @@ def test_real_transformers_are_drawn_by_their_blocks(empty, file, block, layer):
     picture = empty.picture(SHARED / file)
     assert copies(picture) == [block]
     assert layer in titles(picture)
+
+
+@pytest.mark.parametrize("name", ["unet-tensorrt", "unet-onnx"])
+def test_every_box_lies_on_a_way_to_the_output(examples, name):
+    """TensorRT's concats take no step, since their operands are written side by side."""
+    picture = examples.picture(name)
+    ends = set(range(picture.boxes)) - {arrow.tail for arrow in picture.arrows}
+    assert [box.title for box in boxes_in(picture.root) if box.number in ends] == ["Output"]

@@ -61,9 +61,7 @@ def items_of(nodes: Sequence[Node], *, same_format: bool, vocabulary: Vocabulary
     for node in nodes:
         is_boundary = node.family == "Boundary"
         folded = node.family == "Plumbing" or (node.family == "Stored" and (node in read or not node.results))
-        # A compiler may let ops write side by side, so that their Concat is implied and takes no step.
-        computes = node.step is not None or (node.kind == "Concat" and node.op is None)
-        if not folded and (same_format or is_boundary or computes):
+        if not folded and (same_format or is_boundary or node.computes):
             facts = _facts(node, same_format)
             items[node] = Item(
                 node,

@@ -42,7 +42,7 @@ def _reversed(graph: Sequence[Node], around: Place) -> Iterator[tuple[Node, Plac
     """The nodes of one graph from its outputs, through its steps, to its inputs and stored values."""
 
     def turn(node: Node) -> tuple[bool, int]:
-        return node.kind == "Output", -1 if node.step is None else node.step
+        return node.kind == "Output", node.number if node.computes else -1
 
     return ((node, around, False) for node in reversed(sorted(graph, key=turn)))  # noqa: C413
 

@@ -63,7 +63,7 @@ def _is_drawn(node: Node) -> bool:
         return any(tensor.role not in ("weight", "constant") for tensor in node.results)
     if node.kind == "Output":  # the results of a nested graph are drawn as going to its owner
         return not node.nested and any(use.tensor for use in node.uses)
-    return node.step is not None or bool(node.bodies)
+    return node.computes or bool(node.bodies)
 
 
 def _is_shown_beside(neighbour: Node, node: Node) -> bool:

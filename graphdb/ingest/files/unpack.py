@@ -54,9 +54,9 @@ def is_checkpoint(head: bytes) -> bool:
 def is_binary(head: bytes) -> bool:
     """A text may have a few NULs, since C programs print the end of a string by mistake."""
     sample = head[:_SAMPLE_BYTES].decode(json.detect_encoding(head), "replace")
-    return "\0\0" in sample[:_LENGTH_FIELD] or len(_CONTROL.findall(sample)) > 1 + _CONTROL_SHARE * len(
-        sample
-    )
+    opens_with_length = "\0\0" in sample[:_LENGTH_FIELD]
+    controls = len(_CONTROL.findall(sample))
+    return opens_with_length or controls > 1 + _CONTROL_SHARE * len(sample)
 
 
 def decode(data: bytes) -> str:

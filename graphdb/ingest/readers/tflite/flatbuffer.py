@@ -30,8 +30,8 @@ _NUMBERS = {
     "uint64": struct.Struct("<Q"),
     "float32": struct.Struct("<f"),
 }
-_OFFSET, _SIGNED_OFFSET, _VTABLE_ENTRY = _NUMBERS["uint32"], _NUMBERS["int32"], struct.Struct("<H")
-_VTABLE_HEADER = 4  # its own size, and the table's
+_OFFSET, _SIGNED_OFFSET, _SHORT = _NUMBERS["uint32"], _NUMBERS["int32"], struct.Struct("<H")
+_VTABLE_HEADER = 4  # its own size, and the table's. Two bytes for each slot follow.
 
 
 class _Field(NamedTuple):
@@ -39,6 +39,7 @@ class _Field(NamedTuple):
     type: str
     words: list[str]  # of an enum
     default: int
+    if_absent: Any
 
 
 @cache
@@ -58,8 +59,25 @@ def fields_of(table: str) -> dict[str, _Field]:
         if text != "-":
             declaration, _, default = text.partition("=")
             name, type, *enum = declaration.split(":")
-            fields[name] = _Field(slot, type, enum_words(enum[0]) if enum else [], int(default or 0))
+            words, number = enum_words(enum[0]) if enum else [], int(default or 0)
+            fields[name] = _Field(slot, type, words, number, _if_absent(type, words, number))
     return fields
+
+
+def _if_absent(type: str, words: list[str], default: int) -> Any:
+    if type in _NUMBERS:
+        return _as_value(type, words, default)
+    if type == "bytes":
+        return range(0)
+    return () if type.startswith("[") else None
+
+
+def _as_value(type: str, words: list[str], number: Any) -> Any:
+    if words and 0 <= number < len(words):
+        return words[number]
+    if type == "float32":
+        return np.float32(number)
+    return bool(number) if type == "bool" else number
 
 
 def damaged(cause: str) -> DumpError:
@@ -70,6 +88,7 @@ class Flatbuffer:
     def __init__(self, data: Sliceable) -> None:
         self._data = data
         self._size = len(data)
+        self._layouts: dict[tuple[int, str], dict[str, int]] = {}  # by vtable, which many tables share
         self.bytes_read = 0  # of all but weights, each counted as often as it was read
         self._allowed = min(_READS_OF_EACH_BYTE * len(data) + _LEAST_ALLOWED, _MOST_ALLOWED)
 
@@ -84,6 +103,16 @@ class Flatbuffer:
         """Where the offset at `position` points."""
         offset: int = self.number(_OFFSET, position)
         return position + offset
+
+    def layout(self, position: int, type: str) -> dict[str, int]:
+        """For the fields that the table at `position` has, their offsets from there."""
+        vtable = position - self.number(_SIGNED_OFFSET, position)
+        if (vtable, type) not in self._layouts:
+            end = vtable + self.number(_SHORT, vtable)
+            entries = {name: vtable + _VTABLE_HEADER + 2 * f.slot for name, f in fields_of(type).items()}
+            offsets = {name: self.number(_SHORT, entry) for name, entry in entries.items() if entry < end}
+            self._layouts[vtable, type] = {name: offset for name, offset in offsets.items() if offset}
+        return self._layouts[vtable, type]
 
     def count(self, size: int) -> None:
         self.bytes_read += size
@@ -105,8 +134,9 @@ class Flatbuffer:
 
 
 class Table:
-    """`table["name"]` is a number, an enum's word, a text, an array, a table or a list of tables.
+    """`table["name"]` is a number, an enum's word, a text, a table, or a sequence of numbers or tables.
 
+    Shapes and indices, which are 32-bit integers, come as tuples, and other numbers as arrays.
     A field of bytes gives their range in the file. An absent text or table is None.
     """
 
@@ -116,12 +146,18 @@ class Table:
         self.file = file
         self.type = type
         self._position = position
-        self._vtable = position - file.number(_SIGNED_OFFSET, position)
+        self._fields = fields_of(type)
+        try:
+            self._offsets = file.layout(position, type)
+        except struct.error:
+            raise damaged(f"the vtable of the {type} at byte {position:,} lies outside the file") from None
 
     def __getitem__(self, name: str) -> Any:
-        field = fields_of(self.type)[name]
+        field = self._fields[name]
+        if name not in self._offsets:
+            return field.if_absent
         try:
-            return self._read(name, field)
+            return self._read(name, field, self._position + self._offsets[name])
         except struct.error:
             raise damaged(
                 f"{self.type}.{name} of the table at byte {self._position:,} lies outside the file"
@@ -129,44 +165,32 @@ class Table:
 
     def plain_fields(self) -> dict[str, Any]:
         """The numbers, words, texts and lists of a table that holds no other, as JSON can have them."""
-        fields = {name: self[name] for name, field in fields_of(self.type).items() if field.type != "bytes"}
+        fields = {name: self[name] for name, field in self._fields.items() if field.type != "bytes"}
         return {name: plain(value) for name, value in fields.items() if value is not None}
 
-    def _read(self, name: str, field: _Field) -> Any:
+    def _read(self, name: str, field: _Field, position: int) -> Any:
         file, type = self.file, field.type
-        entry = _VTABLE_HEADER + _VTABLE_ENTRY.size * field.slot
-        is_listed = entry < file.number(_VTABLE_ENTRY, self._vtable)
-        offset = file.number(_VTABLE_ENTRY, self._vtable + entry) if is_listed else 0
         if type in _NUMBERS:
-            number = file.number(_NUMBERS[type], self._position + offset) if offset else field.default
-            if field.words and 0 <= number < len(field.words):
-                return field.words[number]
-            if type == "float32":
-                return np.float32(number)
-            return bool(number) if type == "bool" else number
+            return _as_value(type, field.words, file.number(_NUMBERS[type], position))
+        target = file.follow(position)
         if type == "bytes":
-            return self._vector(name, offset, 1)
-        if type.startswith("["):
-            return self._list(name, offset, type[1:-1])
-        if not offset:
-            return None
+            return self._vector(name, target, 1)
         if type == "string":
-            return self.file.read(self._vector(name, offset, 1)).decode(errors="replace")
-        if type == "union":
-            type = str(self[f"{name}_type"])
-        return Table(self.file, file.follow(self._position + offset), type)
+            return file.read(self._vector(name, target, 1)).decode(errors="replace")
+        if type.startswith("["):
+            return self._list(name, target, type[1:-1])
+        return Table(file, target, str(self[f"{name}_type"]) if type == "union" else type)
 
-    def _list(self, name: str, offset: int, item_type: str) -> Any:
-        width = _NUMBERS[item_type].size if item_type in _NUMBERS else 4
-        span = self._vector(name, offset, width)
-        if item_type in _NUMBERS:
-            return np.frombuffer(self.file.read(span), np.dtype(item_type).newbyteorder("<"))
-        return [Table(self.file, self.file.follow(position), item_type) for position in span[::width]]
+    def _list(self, name: str, head: int, item_type: str) -> Any:
+        if item_type not in _NUMBERS:
+            positions = self._vector(name, head, _OFFSET.size)[:: _OFFSET.size]
+            return [Table(self.file, self.file.follow(position), item_type) for position in positions]
+        data = self.file.read(self._vector(name, head, _NUMBERS[item_type].size))
+        if item_type == "int32":
+            return struct.unpack(f"<{len(data) // 4}i", data)
+        return np.frombuffer(data, np.dtype(item_type).newbyteorder("<"))
 
-    def _vector(self, name: str, offset: int, width: int) -> range:
-        if not offset:
-            return range(0)
-        head = self.file.follow(self._position + offset)
+    def _vector(self, name: str, head: int, width: int) -> range:
         length = self.file.number(_OFFSET, head)
         return self.file.span(f"{self.type}.{name}", head + _OFFSET.size, length * width)
 
@@ -175,4 +199,6 @@ def plain(value: Any) -> Any:
     """A float32 gets the shortest digits that mean it: 0.1, not 0.10000000149."""
     if isinstance(value, np.ndarray):
         return [plain(item) for item in value] if value.dtype.kind == "f" else value.tolist()
+    if isinstance(value, tuple):
+        return list(value)
     return float(str(value)) if isinstance(value, np.floating) else value

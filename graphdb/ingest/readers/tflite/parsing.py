@@ -67,7 +67,7 @@ class _Parser:
     def read_subgraph(self, table: Table, subgraph_count: int) -> Subgraph:
         place = f"subgraph {len(self.subgraphs)}"
         tensors = [self.tensors.read(tensor) for tensor in table["tensors"]]
-        inputs, outputs = ([i for i in table[side].tolist() if i != -1] for side in ("inputs", "outputs"))
+        inputs, outputs = ([i for i in table[side] if i != -1] for side in ("inputs", "outputs"))
         scales = [index for tensor in tensors for index in tensor.scales]
         _check_indices(place, "tensor", inputs + outputs + scales, len(tensors))
         self.count_names(tensors, outputs)
@@ -94,7 +94,7 @@ class _Parser:
         if version != 1:
             options["op_version"] = version
         bodies = [] if is_custom else subgraphs_named(options)
-        return Operator(op, is_custom, table["inputs"].tolist(), table["outputs"].tolist(), options, bodies)
+        return Operator(op, is_custom, list(table["inputs"]), list(table["outputs"]), options, bodies)
 
     def add_planned_offsets(self) -> None:
         """TFLite Micro's plan has a place in the arena, or -1, for each tensor of each subgraph."""

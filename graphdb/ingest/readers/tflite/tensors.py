@@ -54,19 +54,19 @@ class TensorReader:
         return Tensor(
             name,
             dtype=type if type in DTYPE_BITS else None,
-            shape=None if type == "variant" else shape.tolist(),  # a variant is a list of tensors
-            free_axes=np.flatnonzero((signature < 0) | (shape < 0)).tolist(),
+            shape=None if type == "variant" else list(shape),  # a variant is a list of tensors
+            free_axes=[axis for axis, size in enumerate(shape) if size < 0 or signature[axis] < 0],
             may_lack_rank=not (len(shape) or table["has_rank"] or buffer or type in ("variant", "resource")),
             is_handle=type == "resource",
             is_state=table["is_variable"],
             buffer=buffer,
             stored_bytes=stored_bytes,
-            values=None if raw else self._values(data, type, shape.tolist()),
+            values=None if raw else self._values(data, type, shape),
             scales=scales,
             raw=raw,
         )
 
-    def _values(self, data: range, dtype: str, shape: list[int]) -> list[Any] | None:
+    def _values(self, data: range, dtype: str, shape: tuple[int, ...]) -> list[Any] | None:
         """Shapes, axes and scalars. A bias of integers is quantized, and does not get here."""
         if not (dtype in _INDEX_DTYPES or (dtype == "float32" and not shape)):
             return None

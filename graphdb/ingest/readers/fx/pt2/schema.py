@@ -70,7 +70,7 @@ def union(value: dict[str, Any]) -> tuple[str, Any]:
     """The member that is set. PyTorch 2.1 lists the others as null, and 2.2 names it apart."""
     if "$type" in value:
         return text(value["$type"]), value["$value"]
-    [member] = ((key, item) for key, item in value.items() if item is not None)
+    [member] = value.items() if len(value) == 1 else [pair for pair in value.items() if pair[1] is not None]
     return member
 
 
@@ -118,6 +118,8 @@ def tensor_annotation(tensor: dict[str, Any]) -> str:
 
 def number(symbolic: dict[str, Any]) -> str:
     """A size, or another number or condition that may be an expression."""
+    if type(size := symbolic.get("as_int")) is int:
+        return str(size)
     sort, item = union(symbolic)
     if sort == "as_expr":
         return _expression(text(item["expr_str"]))

@@ -11,6 +11,7 @@ import pytest
 
 import graphdb
 from graphdb.ingest.workers import dispatch
+from tests.batch.test_copies import assert_as_if_each_were_parsed, places_that_matter
 from tests.dynamic import PROJECTION, save
 from tests.store.helpers import all_rows, cut_short, ingest, write, write_chains
 
@@ -118,6 +119,11 @@ def test_siblings_vocabularies_sizes_and_profiles_travel(cluster, db, dumps, tmp
     ]
     assert list(db.query("MATCH (m:Model {name: 'm'}) RETURN m.attrs.argument_bytes")) == [(32,)]
     assert db.ingest(dumps, **options).unchanged == ["m", "net"]
+
+
+def test_copies_give_the_same_rows_as_in_a_local_run(cluster, database, dumps, monkeypatch):
+    places_that_matter(dumps)
+    assert_as_if_each_were_parsed(database, dumps, monkeypatch, scheduler=cluster.scheduler_address)
 
 
 @contextmanager

@@ -53,7 +53,7 @@ def assert_as_if_each_were_parsed(database, dumps, monkeypatch, **options):
     with monkeypatch.context() as patch:
         patch.setattr(copies, "_LARGEST_COMPARED", -1)
         patch.setattr(dispatch, "convert_file", convert.convert_file)
-        expected = ingest(other, dumps, **options | {"jobs": 1})
+        expected = ingest(other, dumps, **options | {"jobs": 1, "scheduler": None})
     summary = ingest(database, dumps, **{"jobs": 1} | options)
     assert repr(summary) == repr(expected)
     assert everything(database) == everything(other)

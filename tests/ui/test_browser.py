@@ -162,8 +162,12 @@ def test_write_a_query_with_completion_and_see_its_rows_lit(page):
     rows(page).first.click()
     expect(shown(page, ".node.lit")).to_have_count(1)
     expect(shown(page, ".panel .subtitle")).to_contain_text("conv2d_3")
+    button(page, "Whole model").click()
+    expect(shown(page, ".viewport .node", "Output")).to_be_attached()
     page.keyboard.press("n")
     expect(shown(page, ".panel .subtitle")).to_contain_text("conv2d_1")
+    expect(shown(page, ".node.lit.chosen")).to_be_in_viewport()
+    expect(shown(page, ".viewport .node", "Output")).to_be_attached()
     page.get_by_role("link", name="Row 2 of 2").click()
     expect(rows(page)).to_have_count(2)
 
@@ -203,7 +207,7 @@ def test_ask_sql_at_other_sizes(page):
     page.get_by_label("batch").fill("8")
     page.get_by_label("sequence").fill("512")
     button(page, "Apply").click()
-    expect(rows(page)).to_have_text(["2684354560"])
+    expect(rows(page)).to_have_text(["2,684,354,560"])
 
 
 def test_go_from_a_step_of_the_timeline_to_a_tensor_in_the_graph(page):

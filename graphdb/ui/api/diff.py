@@ -7,10 +7,9 @@ from typing import Literal
 from graphdb import Diff
 from graphdb.ui.api.models import for_the_page
 from graphdb.ui.api.paging import Count, paged
-from graphdb.ui.api.pictures import laid_out
+from graphdb.ui.api.pictures import laid_out, revealed
 from graphdb.ui.visit import Model, Record, Sizes, Visit, as_records, remembered
 
-_MOST_REVEALED = 12  # more changes than these are marked on the folded boxes that hold them
 _NO_NODES = {"before": None, "after": None}
 _LEFT_OUT = {"macs": "uncosted_ops", "peak_bytes": "unsized_tensors"}
 
@@ -90,6 +89,9 @@ def diff_picture(
     rows = _compared(visit, before, after)["lists"]["changes"]
     changes = {row["nodes"][side]: row["change"] for row in rows if row["nodes"][side] is not None}
     model = visit.model(before if side == "before" else after)
-    focus = nodes or (list(changes) if only_changes else [])
-    reveal = list(changes) if len(changes) <= _MOST_REVEALED and not closed else []
-    return laid_out(model, opened, closed, focus, reveal=reveal, changes=changes)
+    if only_changes and not nodes:  # changes to weights would crowd the ops out
+        ops = model.records(
+            "SELECT node_id - $first_node AS node FROM node WHERE model_id = $model AND step NOTNULL"
+        )
+        nodes = [op["node"] for op in ops if op["node"] in changes] or list(changes)
+    return laid_out(model, opened, closed, nodes, reveal=revealed(changes, closed), changes=changes)

@@ -1,6 +1,6 @@
 """A laid-out picture, with what the page needs to know of each box, frame and arrow."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from graphdb.report.draw.elements import Box, Frame
 
 _NO_CHANGES: Mapping[int, str] = {}
+_MOST_REVEALED = 12
 _NO_LIMIT = 86_400.0  # seconds. The request's own limit stops a layout.
 
 
@@ -35,9 +36,20 @@ def picture(
     nodes: Sequence[Count] = (),
     tensors: Sequence[Count] = (),
     reveal: Sequence[Count] = (),
+    whole: bool = False,
 ) -> Record:
-    """The whole model; or `nodes` and `tensors`, lit among their neighbours."""
-    return laid_out(visit.model(model, sizes), opened, closed, nodes, tensors, reveal)
+    """The whole model; or `nodes` and `tensors`, lit among their neighbours or in the `whole` of it."""
+    found = visit.model(model, sizes)
+    if not whole:
+        return laid_out(found, opened, closed, nodes, tensors, reveal)
+    producers = _producers(found, [found.first_tensor + tensor for tensor in tensors])
+    lit = [*nodes, *producers.values()]
+    return laid_out(found, opened, closed, (), reveal=[*reveal, *revealed(lit, closed)], lit=set(lit))
+
+
+def revealed(marked: Collection[int], closed: Sequence[str]) -> list[int]:
+    """A few marked nodes get boxes of their own, until the user closes something. Many mark folded boxes."""
+    return list(marked) if len(marked) <= _MOST_REVEALED and not closed else []
 
 
 def laid_out(
@@ -48,8 +60,9 @@ def laid_out(
     tensors: Sequence[int] = (),
     reveal: Sequence[int] = (),
     changes: Mapping[int, str] = _NO_CHANGES,
+    lit: Collection[int] = (),
 ) -> Record:
-    """`changes` are those of a diff, by node."""
+    """`nodes` and `tensors` are drawn as a match. `changes` of a diff, and `lit`, only mark their nodes."""
     focus = [model.first_node + node for node in nodes], [model.first_tensor + tensor for tensor in tensors]
     drawn = model.visit.db.picture(
         model.name,
@@ -62,12 +75,13 @@ def laid_out(
         svg = threads.submit(drawn.svg, _NO_LIMIT, model.visit.stop)
         ops = _ops(model)
     frames = list(_frames(drawn))
-    boxes = [_box(model, box, frame, ops, changes) for frame in frames for box in frame.boxes]
+    boxes = [_box(model, box, frame, ops, changes, lit) for frame in frames for box in frame.boxes]
     producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
+    lit_boxes = {box["number"] for box in boxes if lit and box["is_lit"]}
     boxed = {id_ - model.first_node for frame in frames for box in frame.boxes for id_ in box.node_ids}
-    if not nodes and (undrawn := changes.keys() - boxed):
-        changed = counted(len(undrawn), "change")
-        drawn.omissions.insert(0, f"Not drawn: {changed} to weights, constants or plumbing.")
+    if len(nodes) != 1 and (undrawn := {*changes, *lit} - boxed):
+        marked = counted(len(undrawn), "changed node" if changes else "lit node")
+        drawn.omissions.insert(0, f"Not drawn: {marked} among the weights, constants and plumbing.")
     return {
         "svg": svg.result(),
         "boxes": sorted(boxes, key=lambda box: box["number"]),
@@ -81,7 +95,7 @@ def laid_out(
                 "tail": arrow.tail,
                 "head": arrow.head,
                 "label": arrow.label,
-                "is_lit": arrow.highlighted and not changes,
+                "is_lit": (arrow.highlighted and not changes) or {arrow.tail, arrow.head} <= lit_boxes,
                 "node": producers[arrow.tensor_ids[0]] if arrow.tensor_ids else None,
             }
             for arrow in drawn.arrows
@@ -99,7 +113,12 @@ def _frames(drawn: Picture) -> Iterator["Frame"]:
 
 
 def _box(
-    model: Model, box: "Box", around: "Frame", ops: Mapping[int, Op], changes: Mapping[int, str]
+    model: Model,
+    box: "Box",
+    around: "Frame",
+    ops: Mapping[int, Op],
+    changes: Mapping[int, str],
+    lit: Collection[int],
 ) -> Record:
     held = set(box.node_ids)
     inside = [ops[id_] for id_ in held if id_ in ops]
@@ -114,7 +133,7 @@ def _box(
         "node": box.node_ids[0] - model.first_node,
         "title": box.title,
         "fill": box.fill,
-        "is_lit": box.highlighted and not changes,
+        "is_lit": (box.highlighted and not changes) or any(id_ - model.first_node in lit for id_ in held),
         "figures": {
             "macs": _sum([op.macs for op in inside]),
             "bytes": _sum([op.bytes for op in inside]),

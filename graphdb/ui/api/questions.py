@@ -17,6 +17,7 @@ from graphdb.ui.visit import Record, Sizes, Visit, as_records, remembered
 
 MOST_ROWS = 100_000
 _LONGEST_CELL = 1000
+_LEAST_GROUPED = 100_000  # a number from here on has separators, unless it is an id
 # How DuckDB ends a message that has a place.
 _SQL_PLACE = re.compile(r"\s*\n(?P<label>LINE (?P<line>\d+): )(?P<shown>.*)\n(?P<indent> *)\^+\s*$")
 
@@ -105,18 +106,21 @@ def answer(visit: Visit, question: Question, page: Count = 0) -> Record:
         {"name": name, "is_numeric": any(is_number(row[index]) for row in rows)}
         for index, name in enumerate(whole.columns)
     ]
-    are_bytes = [name in whole.byte_columns for name in whole.columns]
-    cells = [list(map(_cell, row, are_bytes)) for row in rows]
-    how = "in the form above" if question.models else "in the form that a model has once it is chosen above"
+    cells = [[_cell(whole, *each) for each in zip(whole.columns, row, strict=True)] for row in rows]
+    how = "in the form above" if question.models else "after choosing one model above"
     warnings = [warning.replace("with --dim or --shape", how) for warning in whole.warnings]
     about = {"is_cut": whole.is_cut, "warnings": warnings, "version": visit.db.version()}
     return {"columns": columns, "rows": cells, "paging": place, **about}
 
 
-def _cell(value: Any, is_bytes: bool) -> str | None:
+def _cell(whole: Answer, column: str, value: Any) -> str | None:
     if value is None:
         return None
-    text = format_bytes(float(value)) if is_bytes and is_number(value) else format_value(value)
+    if column in whole.byte_columns and is_number(value):
+        return format_bytes(float(value))
+    if type(value) is int and abs(value) >= _LEAST_GROUPED and not column.endswith("id"):
+        return f"{value:,}"
+    text = format_value(value)
     return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
 
 

@@ -3,12 +3,12 @@
 import { isAborted } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, whole } from "../lib/format.js";
-import { go, Route } from "../lib/route.js";
+import { change, go, Route } from "../lib/route.js";
 import { linksToRow, questionOf } from "../query/question.js";
 
 /** The parameters to drop for a new picture of the same model. */
 export const FRESH = Object.fromEntries(
-  ["opened", "closed", "reveal", "nodes", "tensors", "cut", "answer", "row", "rows"].map((key) => [
+  ["opened", "closed", "reveal", "nodes", "tensors", "whole", "cut", "answer", "row", "rows"].map((key) => [
     key,
     null,
   ]),
@@ -21,20 +21,26 @@ export function showBanner(banner, route) {
   const lit = counts.filter((text) => !text.startsWith("0")).join(" and ");
   const answer = route.params.has("answer") ? new Route(route.text("answer")) : null;
   const { saved = "", text = "" } = answer ? questionOf(answer) : {};
-  const caption = h(
-    "span",
-    { title: text },
-    answer ? h("code", {}, saved || text) : `Lit among the neighbours: ${lit}`,
-  );
-  const toWhole = route.with({ ...FRESH, reveal: route.number("node") ?? nodes.at(0) });
+  const caption = h("span", { title: text }, answer ? h("code", {}, saved || text) : `Lit: ${lit}`);
+  const unlit = route.with({ ...FRESH, reveal: route.number("node") ?? nodes.at(0) });
   banner.hidden = !lit && !answer;
   fill(
     banner,
     caption,
     route.params.has("cut") && h("b", {}, "Only a part of it is lit"),
     answer && stepper(route, answer, caption),
-    lit !== "" && h("a", { href: toWhole }, "Whole model"),
+    lit !== "" && extents(route),
+    h("a", { href: unlit, title: "Put the light out", "aria-label": "Put the light out" }, "✕"),
   );
+}
+
+/** How much is shown around what is lit. @param {Route} route */
+function extents(route) {
+  const buttons = Object.entries({ Nearby: "", "Whole model": "1" }).map(([label, value]) => {
+    const onclick = () => change({ whole: value, opened: null, closed: null, reveal: null });
+    return h("button", { "aria-pressed": String(value === route.text("whole")), onclick }, label);
+  });
+  return h("span", { class: "group" }, buttons);
 }
 
 /** @param {Route} route @param {Route} answer @param {HTMLElement} caption Where a failure is told. */
@@ -45,7 +51,7 @@ function stepper(route, answer, caption) {
     try {
       const { links } = await linksToRow(answer, { row: to, rows });
       const { href } = links.find(({ model }) => model === route.text("model")) ?? links[0];
-      go(new Route(href).with({ colour: route.text("colour") }));
+      go(new Route(href).with({ colour: route.text("colour"), whole: route.text("whole") }));
     } catch (error) {
       if (!isAborted(error)) fill(caption, /** @type {Error} */ (error).message);
     }

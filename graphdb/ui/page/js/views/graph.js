@@ -54,7 +54,7 @@ export function graphView() {
     const node = route.number("node");
     const lit = { nodes: route.numbers("nodes"), tensors: route.numbers("tensors") };
     const folding = { ...canvas.folding(route), reveal: route.numbers("reveal") };
-    const picture = pictures.get({ ...subject, ...lit, ...folding });
+    const picture = pictures.get({ ...subject, ...lit, ...folding, whole: route.params.has("whole") });
     if (node === null) panel.show(overviews.get(subject), modelPanel, () => null);
     else panel.show(nodes.get({ ...subject, node }), renderNode);
     const isShown = await canvas.show(picture, { name: subject.model, colour: colour.value });
@@ -95,7 +95,7 @@ function nodeSearch(canvas) {
 function linkToNode(canvas, { node, kind }) {
   const route = new Route();
   if (canvas.has(node)) return route.with({ node });
-  const isFocused = route.params.has("nodes") || route.params.has("tensors");
+  const isFocused = (route.params.has("nodes") || route.params.has("tensors")) && !route.params.has("whole");
   const isStored = kind === "Parameter" || kind === "Constant";
   if (isFocused || isStored) return route.with({ ...FRESH, node, nodes: node });
   return route.with({ node, reveal: node, closed: null });

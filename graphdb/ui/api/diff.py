@@ -47,7 +47,7 @@ def _patterns(report: Diff, changes: list[Record]) -> list[Record]:
 
 
 def _times(report: Diff, sides: Mapping[str, Model]) -> list[Record]:
-    rows = [row | {"nodes": {}} for row in as_records(report.times)]
+    rows: list[Record] = [row | {"nodes": {}} for row in as_records(report.times)]
     for side, model in sides.items() if rows else ():
         ops = model.records(
             "SELECT name, time_us, node_id FROM node WHERE model_id = $model AND step NOTNULL"

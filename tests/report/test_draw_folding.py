@@ -234,4 +234,4 @@ def test_every_box_lies_on_a_way_to_the_output(examples, name):
     """TensorRT's concats take no step, since their operands are written side by side."""
     picture = examples.picture(name)
     ends = set(range(picture.boxes)) - {arrow.tail for arrow in picture.arrows}
-    assert [box.title for box in boxes_in(picture.root) if box.number in ends] == ["Output"]
+    assert [box.title for box in boxes_in(picture.whole) if box.number in ends] == ["Output"]

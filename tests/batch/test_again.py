@@ -251,3 +251,17 @@ def test_a_newer_reader_that_finds_an_earlier_dump_and_counts_lines_otherwise(da
             UPDATE graphdb_origin SET position = 0, file_models = 1 WHERE stem = 'log'""")
     assert ingest(database, dump).replaced == ["log"]
     assert chains_in(database) == {"first": 2, "log#1": 9, "log": 3}
+
+
+def test_names_follow_what_others_add_and_remove_between_commits(database, dumps, tmp_path, monkeypatch):
+    def interfere(progress):
+        with graphdb.connect(database) as other:
+            if progress.done == 1:
+                other.ingest(write(tmp_path / "elsewhere" / "b.txt", chain(1)))
+            elif progress.done == 2:
+                other.remove("first")
+
+    for name in ("a", "b", "first"):
+        write(dumps / f"{name}.txt", chain(2))
+    monkeypatch.setattr("graphdb.ingest.commit.writer.BATCH_BYTES", 0)
+    assert ingest(database, dumps, progress=interfere).added == ["a", f"{dumps.name}/b", "first"]

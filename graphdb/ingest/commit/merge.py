@@ -38,12 +38,40 @@ class ConvertedFile(NamedTuple):
     folders: int  # how many parent folders tell it from the other files of this run
 
 
+class StoredNames:
+    """The names in a database, from commit to commit. Reading a million takes longer than a commit."""
+
+    def __init__(self) -> None:
+        self._names = Names(())
+        self._count = 0
+        self._newest = -1
+
+    def current(self, connection: duckdb.DuckDBPyConnection) -> Names:
+        """Ids only grow, so unless a model was removed, only those with new ids need to be read."""
+        [(left,)] = connection.execute(
+            f"SELECT count(*) FROM model WHERE model_id <= {self._newest}"
+        ).fetchall()
+        if left != self._count:
+            self._names, self._count, self._newest = Names(()), 0, -1
+        rows = connection.execute(
+            f"""SELECT name, stem, source FROM model LEFT JOIN {ORIGIN.name} USING (model_id)
+            WHERE model_id > {self._newest}"""
+        ).fetchall()
+        self._names.add(rows)
+        self._count += len(rows)
+        [(self._newest,)] = connection.execute("SELECT coalesce(max(model_id), -1) FROM model").fetchall()
+        return self._names
+
+
 def merge(
-    connection: duckdb.DuckDBPyConnection, files: Sequence[ConvertedFile], options: IngestOptions
+    connection: duckdb.DuckDBPyConnection,
+    files: Sequence[ConvertedFile],
+    options: IngestOptions,
+    names: Names,
 ) -> IngestSummary:
     """Write the files' models, and tell what became of them."""
     ledger = read_ledger(connection, [converted.file.key for converted in files])
-    changes = _Changes(_names_in_use(connection))
+    changes = _Changes(names)
     for converted in files:
         try:
             changes.add_file(converted, replaceable_models(ledger.get(converted.file.key, ()), options))
@@ -64,13 +92,6 @@ def _refresh_origins(connection: duckdb.DuckDBPyConnection, origins: Sequence[di
         WHERE model_id = (fresh ->> 'model_id')::BIGINT""",
         [json.dumps(origins)],
     )
-
-
-def _names_in_use(connection: duckdb.DuckDBPyConnection) -> Names:
-    rows = connection.execute(
-        "SELECT name, stem, source FROM model LEFT JOIN graphdb_origin USING (model_id)"
-    )
-    return Names(rows.fetchall())
 
 
 class _Changes:

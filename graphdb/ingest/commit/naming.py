@@ -59,9 +59,12 @@ class Names:
     """The names and stems in use in a database, each with the source that has it."""
 
     def __init__(self, models: Iterable[tuple[str, str | None, str]]) -> None:
-        """Each model comes as its name, stem and source."""
         self._sources: dict[str, str] = {}
         self._models: set[str] = set()
+        self.add(models)
+
+    def add(self, models: Iterable[tuple[str, str | None, str]]) -> None:
+        """Each model comes as its name, stem and source."""
         for name, stem, source in models:
             self._sources[name] = self._sources[stem or name] = source
             self._models.add(name)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import duckdb
 
 from graphdb.errors import DatabaseError, DumpError
-from graphdb.ingest.commit.merge import ConvertedFile, merge
+from graphdb.ingest.commit.merge import ConvertedFile, StoredNames, merge
 from graphdb.ingest.options import IngestOptions
 from graphdb.ingest.summary import IngestSummary, add_to
 from graphdb.store.engine import first_line
@@ -28,6 +28,7 @@ class Writer:
         self._summary = summary
         self._batch: list[ConvertedFile] = []
         self._bytes = 0
+        self._names = StoredNames()
         self._last_took = 0.0
         self._due = time.monotonic() + BATCH_SECONDS
 
@@ -54,10 +55,11 @@ class Writer:
     def _commit(self, batch: Sequence[ConvertedFile]) -> None:
         try:
             with self._store.transaction() as connection:
-                merged = merge(connection, batch, self._options)
+                merged = merge(connection, batch, self._options, self._names.current(connection))
         except DatabaseError as error:
             if not isinstance(error.__cause__, _BAD_ROWS):
                 raise
+            self._names = StoredNames()  # without those that the batch had taken
             self._isolate_bad_file(batch, first_line(error.__cause__))
         else:
             add_to(self._summary, merged)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -92,7 +93,11 @@ def minilm(space: Workspace) -> Iterator[Figure]:
     """onnx-tool also counts MACs for elementwise ops, and gives an arena with its gaps in place of a peak."""
     from huggingface_hub import hf_hub_download
 
-    path = hf_hub_download(*_MINILM)
+    try:
+        path = hf_hub_download(*_MINILM)
+    except OSError as error:
+        print(f"MiniLM is left out, since it cannot be downloaded: {error}", file=sys.stderr)
+        return
     ours = partial(_show, path, "--dim", f"batch_size={_BATCH}", "--dim", f"sequence_length={_SEQUENCE}")
     theirs = partial(python, "-c", _ONNX_TOOL, path)
     overview, (macs, arena_bytes) = ours(), map(int, theirs().split()[-2:])

@@ -30,8 +30,8 @@ _SOMAS_KERNELS = {"conv": "Conv2D", "norm": "BatchNorm", "relu": "ReLU"}
 
 def _path(step: Step) -> str:
     """As PyTorch's ONNX exporter names a node or a weight."""
-    if step.op == "weight":
-        return step.module
+    if not step.operands:
+        return step.module or "x"
     return f"/{step.module.replace('.', '/')}/{step.op.title()}"
 
 

@@ -1,6 +1,7 @@
 """The saved queries on small models that have the traits of real ones."""
 
 import json
+from collections import Counter
 
 import onnx.parser
 import pytest
@@ -260,6 +261,17 @@ def test_the_questions_of_an_engine(load):
         ("widen", "int8", "float16", "linear", "hwc", 64),
         ("narrow", "float32", "int8", "linear", "linear", 32),
     ]
+
+
+def test_fusion_candidates_in_the_arithmetic_of_xla():
+    with graphdb.connect() as db:
+        db.ingest([EXAMPLES / name for name in ("unet-stablehlo.mlir", "unet-hlo.txt")], jobs=1)
+        assert Counter(columns(db.run("fusion-candidates", strict=True), "model chain")) == {
+            ("unet-stablehlo", "Conv + Add + Max"): 18,
+            ("unet-stablehlo", "ConvTranspose + Add"): 4,
+            ("unet-stablehlo", "Conv + Add"): 1,
+            ("unet-hlo", "Conv + Fusion"): 8,
+        }
 
 
 def test_memory_hogs_ranks_tensors_whose_bytes_times_steps_pass_64_bits(load):

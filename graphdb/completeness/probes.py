@@ -40,14 +40,14 @@ def probe_sql(
     if probe is None or own.from_table is None or any(map(_may_lose_rows, frames)):
         return None
     probe["from_table"] = _without_figures(own.from_table)
-    probe["where_clause"] = all_of([probe["where_clause"], *_not_on_figures(own.conditions)])
+    probe["where_clause"] = all_of([probe["where_clause"], *not_on_figures(own.conditions)])
     for frame in reversed(outer):
         around = parse(lookups, _AROUND)
         assert around
         around["from_table"]["right"]["subquery"]["node"] = probe
         if frame.from_table and frame.from_table["type"] != "EMPTY":
             around["from_table"]["left"] = _without_figures(frame.from_table)
-        around["where_clause"] = all_of(_not_on_figures(frame.conditions))
+        around["where_clause"] = all_of(not_on_figures(frame.conditions))
         around["cte_map"] = {"map": list(frame.ctes)}
         probe = around
     names = {node["identifier"].lower() for node in walk(probe) if node.get("class") == "PARAMETER"}
@@ -60,11 +60,11 @@ def _without_figures(table: Tree) -> Tree:
         return table
     join = {**table, "left": _without_figures(table["left"]), "right": _without_figures(table["right"])}
     if "condition" in join:
-        join["condition"] = all_of(_not_on_figures(conjuncts(join["condition"])))
+        join["condition"] = all_of(not_on_figures(conjuncts(join["condition"])))
     return join
 
 
-def _not_on_figures(conditions: Sequence[Tree]) -> list[Tree]:
+def not_on_figures(conditions: Sequence[Tree]) -> list[Tree]:
     """A filter on a figure would drop the very rows that the probe looks for."""
     return [test for test in conditions if not _reads_a_figure(test)]
 

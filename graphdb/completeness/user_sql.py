@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from graphdb.completeness.figures import GAPS, RANK, Gap, axis_gap
+from graphdb.completeness.filters import alias_of, on_joined, output_name, pushed_down, tests_only_keys
 from graphdb.completeness.probes import Frame, probe_sql
 from graphdb.completeness.tree import (
     Tree,
@@ -25,8 +26,7 @@ from graphdb.completeness.tree import (
     walk,
 )
 from graphdb.completeness.warnings import Reading, warnings_for
-from graphdb.schema.tables import STORED_TABLES
-from graphdb.schema.views import VIEWS
+from graphdb.schema.ddl import RELATIONS
 from graphdb.store.memo import Lookups
 
 Values = Mapping[str, Any] | Sequence[Any] | None
@@ -112,27 +112,29 @@ class _Search:
         stars = [item for item in node["select_list"] if item["class"] == "STAR"]
         wanted = [*used, *_uses(clauses), *_uses([item for item in items if not column_path(item)])]
         if node["modifiers"] or node.get("group_expressions"):  # these may name a column by its position
-            wanted += [Use("", _output_name(item)) for item in items]
-        items = [item for item in items if any(use.covers(_output_name(item)) for use in wanted)]
+            wanted += [Use("", output_name(item)) for item in items]
+        items = [item for item in items if any(use.covers(output_name(item)) for use in wanted)]
         expressions = [*clauses, *items, *(star.get("replace_list", []) for star in stars)]
         uses = [*_uses(expressions), *(use for star in stars for use in _through_star(star, used))]
-        conditions = conjuncts(node.get("where_clause")) + _pushed_down(node, filters)
-        conditions += [test for test in conjuncts(node.get("having")) if _tests_only_keys(node, test)]
+        conditions = conjuncts(node.get("where_clause")) + pushed_down(node, filters)
+        conditions += [test for test in conjuncts(node.get("having")) if tests_only_keys(node, test)]
         frame = Frame(from_table=node["from_table"], conditions=conditions)
+        beside = {alias_of(table): table if _is_ours(table, frames) else None for table in tables}
         for table in tables:
-            alias = (table.get("alias") or table.get("table_name", "")).lower()
+            alias = alias_of(table)
             own = [use._replace(qualifier="") for use in uses if use.qualifier in ("", alias)]
             if any(use.name == alias and alias not in GAPS for use in own if alias):
                 own += EVERYTHING  # the whole row, as a struct
-            yield from self._table(table, alias, own, frame, frames, is_alone=len(tables) == 1)
+            is_joined = len(tables) > 1 and beside[alias] is None
+            on_it = on_joined(self._lookups, frame, alias, beside) if is_joined else conditions
+            yield from self._table(table, own, on_it, frame, frames)
         for subquery in filter(is_subquery, walk(expressions, into_subqueries=False)):
             columns = [] if subquery["subquery_type"] == "EXISTS" else EVERYTHING
             yield from self.query(subquery["subquery"]["node"], columns, [], [*frames, frame])
 
     def _table(
-        self, table: Tree, alias: str, used: list[Use], frame: Frame, frames: list[Frame], *, is_alone: bool
+        self, table: Tree, used: list[Use], filters: list[Tree], frame: Frame, frames: list[Frame]
     ) -> Iterator[Reading]:
-        filters = [test for test in frame.conditions if is_alone or _qualifiers(test) == {alias}]
         if table.get("column_name_alias"):
             used, filters = EVERYTHING, []
         name = table.get("table_name", "").lower()
@@ -147,8 +149,8 @@ class _Search:
                 used, filters = EVERYTHING, []
             yield from self.query(cte["query"]["node"], used, filters, visible)
         elif name in GAPS:
-            yield from self._figures(name, alias, used, [*frames, frame])
-        elif name and name not in VIEWS and name not in STORED_TABLES and (view := self._users_view(name)):
+            yield from self._figures(name, alias_of(table), used, [*frames, frame])
+        elif name and name not in RELATIONS and (view := self._users_view(name)):
             yield from self.query(view, used, filters, [])
 
     def _figures(self, table: str, alias: str, used: list[Use], frames: list[Frame]) -> Iterator[Reading]:
@@ -180,6 +182,13 @@ def _from_parts(table: Tree) -> tuple[list[Tree], list[Any]]:
         tables, expressions = _from_parts(table["source"])
         return tables, [*expressions, table.get("aggregates", []), table.get("pivots", [])]
     return [table], [table.get("function", [])]
+
+
+def _is_ours(table: Tree, frames: list[Frame]) -> bool:
+    """Whether it is a table or view of graphdb's, under the names of its own columns."""
+    name = table.get("table_name", "").lower()
+    is_plain = table.get("schema_name", "") in ("", "main") and not table.get("column_name_alias")
+    return is_plain and name in RELATIONS and not _find_cte(name, frames)
 
 
 def _find_cte(name: str, frames: list[Frame]) -> tuple[Tree, list[Frame]] | None:
@@ -247,50 +256,9 @@ def _may_match(pattern: str, column: str) -> bool:
         return True
 
 
-def _output_name(item: Tree) -> str:
-    return str(item.get("alias") or (column_path(item) or [""])[-1]).lower()
-
-
-def _qualifiers(test: Tree) -> set[str]:
-    return {"".join(path[-2:-1]) for node in walk(test) if (path := column_path(node))}
-
-
 def _tested_for_null(frame: Frame, alias: str) -> Iterator[str]:
     """The columns whose unknown rows the statement asks for, with `WHERE column IS NULL`."""
     for test in frame.conditions:
         path = column_path(operands(test)[0]) if test["type"] == "OPERATOR_IS_NULL" else []
         if path and path[-2:-1] in ([], [alias]):
             yield path[-1]
-
-
-def _tests_only_keys(select: Tree, test: Tree) -> bool:
-    """Whether a part of HAVING could stand in WHERE: it compares a column with constants."""
-    calls = (node for node in walk(test) if node.get("class") == "FUNCTION" and not node["is_operator"])
-    aliases = {item.get("alias", "").lower() for item in select["select_list"]}
-    names = {path[-1] for node in walk(test) if (path := column_path(node))}
-    return next(calls, None) is None and not names & aliases
-
-
-def _pushed_down(select: Tree, filters: list[Tree]) -> list[Tree]:
-    """The `filters` on a SELECT's result that it could apply itself, in terms of its own tables."""
-    has_window = any(
-        node.get("class") == "WINDOW" for node in walk([select["select_list"], select.get("qualify", [])])
-    )
-    if has_window or any("LIMIT" in modifier["type"] for modifier in select["modifiers"]):
-        return []
-    items = {_output_name(item): item for item in select["select_list"] if item["class"] != "STAR"}
-
-    def rewritten(tree: Any) -> Any:
-        if path := column_path(tree):
-            return {**items.get(path[-1], {**tree, "column_names": path[-1:]}), "alias": ""}
-        if isinstance(tree, list):
-            return [rewritten(item) for item in tree]
-        if isinstance(tree, dict):
-            return {key: value if key == "subquery" else rewritten(value) for key, value in tree.items()}
-        return tree
-
-    def names_plain_columns(test: Tree) -> bool:
-        names = {path[-1] for node in walk(test, into_subqueries=False) if (path := column_path(node))}
-        return all(column_path(items[name]) for name in names if name in items)
-
-    return [rewritten(test) for test in filters if names_plain_columns(test)]

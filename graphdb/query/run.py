@@ -124,11 +124,15 @@ def _prepare(
         query, statement = simplified(parse(text)), new_statement()
         compiled = compile_query(statement, query)
         warnings = list(dict.fromkeys(caution.as_warning(text) for caution in statement.cautions))
-        if any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql)):
-            probing = compile_query(new_statement(is_probing=True), query)
-            warnings += warnings_for(lookups, readings(probing.sql), timeout)
+        may_warn = any(suspects(lookups, each.figure, each.models) for each in readings(compiled.sql))
+        probing = compile_query(new_statement(is_probing=True), query) if may_warn else None
         if sample := _sample_that_suffices(sampling(query, params), new_statement, lookups, timeout):
+            # Without a filter on figures, only the rows of the sample can lack one.
+            is_unfiltered = probing and probing.sql == compiled.sql
             compiled = compile_query(new_statement(sample=sample), query)
+            probing = compiled if is_unfiltered else probing
+        if probing:
+            warnings += warnings_for(lookups, readings(probing.sql), timeout)
     return _Prepared.of(compiled, warnings)
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import time
 
 import duckdb
 import pytest
@@ -158,6 +159,30 @@ def test_sql(db, text, expected):
     assert doubts(db.sql(text)) == expected
 
 
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        ("costs JOIN model USING (model_id) WHERE name = 'fixed'", ""),
+        ("costs c JOIN model m ON m.model_id = c.model_id AND m.name <> 'custom'", "macs: dynamic"),
+        ("costs c, v_tag t WHERE t.model_id = c.model_id AND value = 'fixed'", ""),
+        ("model LEFT JOIN costs USING (model_id) WHERE name = 'fixed'", ""),
+        ("costs JOIN graph USING (model_id) WHERE kind = 'Relu'", ""),
+        ("costs c LEFT JOIN model m ON m.model_id = c.model_id AND name = 'fixed'", f"macs: {BOTH}"),
+        ("costs c JOIN model m ON m.model_id <> c.model_id WHERE name = 'fixed'", f"macs: {BOTH}"),
+        ("costs JOIN model USING (model_id) WHERE name = 'fixed' OR cost > 1", f"macs: {BOTH}"),
+        ("costs, model WHERE name = 'fixed'", f"macs: {BOTH}"),
+        ("ranked WHERE model = 'fixed' AND place = 1", ""),
+        ("ranked WHERE kind = 'Relu' AND place = 1", f"macs: {BOTH}"),
+    ],
+)
+def test_the_filters_around_a_with_query_narrow_it(db, rest, expected):
+    text = f"""WITH costs AS (SELECT model_id, kind, sum(macs) AS cost FROM node GROUP BY ALL),
+        ranked AS (SELECT model, kind, macs AS cost, rank() OVER (PARTITION BY model ORDER BY macs) AS place
+                   FROM v_op)
+        SELECT cost FROM {rest}"""
+    assert doubts(db.sql(text)) == expected
+
+
 def test_the_parameters_of_sql_narrow_it(db):
     positional = "SELECT ? + macs FROM v_op WHERE macs > ? AND model = ?"
     assert doubts(db.sql(positional, [1, 2, "fixed"])) == ""
@@ -214,6 +239,21 @@ def test_a_probe_that_takes_too_long_leaves_the_models_in_doubt(tmp_path, monkey
             MATCH (m:Op) WHERE m.step = a * b + 100 RETURN m.macs"""
         result = db.query(slow_without_its_filter)
     assert (list(result), doubts(result)) == ([], f"macs: {BOTH}")
+
+
+def test_waiting_does_not_use_up_the_time_of_the_probes(tmp_path, monkeypatch):
+    probed = warnings._probed
+    monkeypatch.setattr(warnings, "PROBE_SECONDS", 0.5)
+    monkeypatch.setattr(warnings, "_probed", lambda *arguments: time.sleep(0.6) or probed(*arguments))
+    with graphdb.connect() as db:
+        db.ingest(write_models(tmp_path), jobs=1)
+        assert db.query("MATCH (n:Relu) RETURN sum(n.macs)").warnings == []
+
+
+def test_the_few_paths_of_a_limit_warn_of_their_own_nodes(db):
+    text = "MATCH p = (:Input)-[*..50]->(:{}) RETURN p LIMIT 1"
+    assert doubts(db.query(text.format("Output"), models="dynamic")) == "macs: dynamic"
+    assert doubts(db.query(text.format("Other"))) == "macs: custom"
 
 
 def test_a_complete_answer_is_not_probed(db, monkeypatch):

@@ -23,6 +23,7 @@ BENCHMARKS = {
     "writer": writing.writer,
     "growth": ingesting.growth,
     "questions": querying.questions,
+    "other-ways": querying.other_ways,
     "one-model": querying.one_model,
     "start-up": querying.start_up,
     "explorer": exploring.pictures,

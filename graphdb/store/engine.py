@@ -49,6 +49,7 @@ def new_instance() -> duckdb.DuckDBPyConnection:
             "temp_directory": str(Path(tempfile.gettempdir(), f"graphdb-{os.urandom(8).hex()}")),
         }
     )
+    connection.execute("SET enable_progress_bar = false")  # DuckDB turns it on in a notebook
     with suppress(duckdb.ParserException):  # a release of DuckDB that has no such optimizer
         connection.execute(f"SET GLOBAL disabled_optimizers = {literal(_FAULTY_OPTIMIZER)}")
     return connection

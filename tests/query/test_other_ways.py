@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import graphdb
+from graphdb.query.run import run_query
 from tests.query.graphs import KINDS, random_graph, residual_network
 from tests.query.oracle import Hop, Oracle, Place
 from tests.query.test_differential import SEEDS, counted
@@ -113,6 +114,18 @@ def test_a_collected_list_is_looked_up_by_a_join(graph, source):
     ]
     assert graph.query(text) == [(each, each) for each in expected]
     assert "scope_id IN (" in graph.explain(text)
+
+
+def test_a_query_is_remembered_by_its_text_parameters_and_models(graph):
+    memo = {}
+
+    def ask(value, models):
+        text = "MATCH (m:Model) RETURN toString($x), count(*)"
+        return list(run_query(graph.connection.cursor(), text, {"x": value}, models, None, memo))
+
+    for _ in range(2):
+        assert [ask(value, None) for value in (1, 1.0, True)] == [[("1", 2)], [("1.0", 2)], [("true", 2)]]
+        assert ask(1, [0]) == [("1", 1)]
 
 
 def test_a_limit_ends_a_search_with_more_paths_than_atoms():

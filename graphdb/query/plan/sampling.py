@@ -51,7 +51,8 @@ def sampling(query: syntax.Query, parameters: Mapping[str, Any]) -> Sampling | N
             if rows is None or not any(map(_has_repeat, clauses[:index])):
                 return None
             opening = query._replace(parts=((*clauses[:index], *_as_last(clause)),))
-            return Sampling(opening, rows, [Sample(*size, clause.at) for size in _STARTS_AND_HOPS])
+            samples = [Sample(starts, hops, clause.at) for starts, hops in _STARTS_AND_HOPS]
+            return Sampling(opening, rows, samples)
     return None
 
 

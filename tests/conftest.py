@@ -11,6 +11,11 @@ from tests.paths import EXAMPLES, SHARED
 _NEEDS_SHARED = re.compile(r"corpus|shared|\bTCK\b", re.IGNORECASE)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=6, help="how many kills tests/store/test_kills.py makes")
+    parser.addoption("--kill-seed", default="0", help="chooses their moments")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_if_skipped_for_shared((yield))

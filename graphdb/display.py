@@ -67,8 +67,8 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
-def to_json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(_encodable(value), ensure_ascii=False, indent=indent, default=str)
+def to_json(value: Any, indent: int | None = None, *, ascii_only: bool = False) -> str:
+    text = json.dumps(_encodable(value), ensure_ascii=ascii_only, indent=indent, default=str)
     return UNPRINTABLE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
 
 

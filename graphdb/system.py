@@ -100,6 +100,15 @@ else:
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     _kernel.CreateFileW.restype = ctypes.c_ssize_t
 
+    # Wine aborts a process that asks WMI for the processor, as SQLAlchemy does through `platform`.
+    if hasattr(ctypes.windll.ntdll, "wine_get_version"):
+        import platform
+
+        def _no_wmi(*keys: str) -> None:
+            raise OSError("not supported")
+
+        vars(platform)["_wmi_query"] = _no_wmi
+
     def when_closed(path: Path, change: Callable[[], T]) -> T:
         deadline = time.monotonic() + PATIENCE
         while True:

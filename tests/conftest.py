@@ -1,10 +1,12 @@
 import re
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
 import graphdb
+import graphdb.system  # before hypothesis, which would not load under Wine without it
 from tests.other_user import OtherUser
 from tests.paths import EXAMPLES, SHARED
 
@@ -53,5 +55,7 @@ def examples(examples_file):
 
 @pytest.fixture
 def other_user():
+    if sys.platform == "win32":
+        pytest.skip("needs the users and file modes of POSIX")
     with tempfile.TemporaryDirectory(prefix="graphdb-") as folder:
         yield OtherUser.within(Path(folder))

@@ -72,12 +72,17 @@ def print_table(columns: Sequence[str], rows: Iterable[Cells], byte_columns: Col
 
 def print_json(value: Any) -> None:
     """Print one JSON document."""
-    print(to_json(value, indent=2))
+    print(_json_text(value, indent=2))
 
 
 def say(message: str) -> None:
     """Tell the user something that is not a result, on standard error."""
     print(printable_lines(message), file=sys.stderr)
+
+
+def _json_text(value: Any, indent: int | None = None) -> str:
+    """JSON is UTF-8. In ASCII it is that too, whatever the encoding of the output."""
+    return to_json(value, indent, ascii_only=sys.stdout.encoding not in ("utf-8", "UTF-8", None))
 
 
 def _format_size(value: Any) -> str:
@@ -105,7 +110,7 @@ def _objects(columns: Sequence[str], rows: Iterable[Cells]) -> Iterator[str]:
             copy += 1
             key = f"{column}_{copy}"
         keys.append(key)
-    return (to_json(dict(zip(keys, row, strict=True))) for row in rows)
+    return (_json_text(dict(zip(keys, row, strict=True))) for row in rows)
 
 
 def _write_json(columns: Sequence[str], rows: Iterable[Cells]) -> None:

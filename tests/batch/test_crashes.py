@@ -1,11 +1,10 @@
-"""Real kills, real write failures, and real company during an ingest."""
+"""Signals, write failures and company during an ingest. tests/store/test_kills.py kills at random."""
 
 import os
-import random
 import resource
 import signal
 import time
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -60,33 +59,13 @@ def interrupt(database, dumps, stop, *, jobs, commits, delay):
         return process.returncode, errors
 
 
-@pytest.mark.parametrize("with_reader", [False, True], ids=["in place", "beside a reader"])
-def test_kills_at_random_moments_lose_nothing(database, dumps, with_reader):
-    chance = random.Random(with_reader)
-    old = write_chains(dumps, 40, ops=150, prefix="m")
-    ingest(database, dumps, jobs=1)
-    # Every other file is new, and the others replace a model.
-    new = write_chains(dumps, 40, ops=160, prefix="m")
-    with graphdb.connect(database) as db:
-        db.remove(list(old)[::2])
-        before = whole_chains(db)
-    for round_number in range(5):
-        with held(database, read_only=True) if with_reader else nullcontext():
-            # A reader holds only the file that it opened, so only the first commit goes to a copy.
-            commits = 1 if with_reader else 2
-            jobs = 2 if round_number == 0 else 1
-            status, _ = interrupt(
-                database, dumps, signal.SIGKILL, jobs=jobs, commits=commits, delay=chance.uniform(0, 0.15)
-            )
-        assert status == -signal.SIGKILL
-        after = chains_in(database)
-        assert after.keys() >= before.keys()
-        assert all(steps in (before.get(name), new.get(name)) for name, steps in after.items())
-        before = after
-    landed = sorted(name for name, steps in before.items() if new.get(name) == steps)
+def test_workers_end_with_a_parent_that_is_killed(database, dumps):
+    steps = {"first": 2, **write_chains(dumps, 40)}
+    assert interrupt(database, dumps, signal.SIGKILL, jobs=2, commits=3, delay=0) == (-signal.SIGKILL, "")
+    landed = sorted(chains_in(database).keys() - {"first"})
+    assert len(landed) >= 2
     assert ingest(database, dumps, jobs=1).unchanged == landed
-    assert chains_in(database) == {"first": 2, **new}
-    assert beside(database) == []
+    assert (chains_in(database), beside(database)) == (steps, [])
 
 
 def test_a_kill_while_the_database_is_created(new_database, dumps):

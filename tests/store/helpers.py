@@ -6,9 +6,16 @@ import time
 from contextlib import contextmanager
 
 import duckdb
+import pytest
 
 import graphdb
 from graphdb.schema.tables import ORIGIN, TABLES
+
+WINDOWS = sys.platform == "win32"
+not_on_windows = pytest.mark.skipif(WINDOWS, reason="tests/windows has what happens there")
+with_and_without_reader = pytest.mark.parametrize(
+    "with_reader", [False, pytest.param(True, marks=not_on_windows)]
+)
 
 
 def chain(ops):
@@ -23,7 +30,7 @@ def cut_short(ops=3):
 
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8", newline="\n")
     return path
 
 

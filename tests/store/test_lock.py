@@ -3,14 +3,15 @@
 from contextlib import ExitStack
 
 from graphdb.store.lock import is_write_locked, write_lock
-from tests.store.helpers import beside, running
+from tests.store.helpers import WINDOWS, beside, running
 
 COUNT = """
-import contextlib, fcntl, os, pathlib, sys, time
+import contextlib, os, pathlib, sys, time
 from graphdb.store.lock import write_lock
 
 @contextlib.contextmanager
 def released_lock(path):
+    import fcntl
     while True:
         with open(f"{path}.lock", "a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -35,8 +36,9 @@ for _ in range(100):
 
 def test_no_two_writers_hold_it_at_once(new_database):
     new_database.write_text("0")
+    locks = ["today"] * 4 if WINDOWS else ["today", "released"] * 2
     with ExitStack() as stack:
-        writers = [stack.enter_context(running(COUNT, new_database, w)) for w in ("today", "released") * 2]
+        writers = [stack.enter_context(running(COUNT, new_database, lock)) for lock in locks]
         assert [writer.stdout.readline() for writer in writers] == ["ready\n"] * 4
         for writer in writers:
             print(file=writer.stdin, flush=True)

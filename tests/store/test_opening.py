@@ -8,7 +8,18 @@ import pytest
 import graphdb
 from graphdb.store import engine
 from graphdb.store.store import Store
-from tests.store.helpers import beside, chain, chains_in, execute, ingest, running, whole_chains, write
+from tests.store.helpers import (
+    WINDOWS,
+    beside,
+    chain,
+    chains_in,
+    execute,
+    ingest,
+    not_on_windows,
+    running,
+    whole_chains,
+    write,
+)
 
 TRY_TO_WRITE = "import sys, duckdb; duckdb.connect(sys.argv[1])"
 
@@ -38,7 +49,7 @@ def test_a_temporary_database_leaves_nothing_behind(dumps, tmp_path, monkeypatch
 
 
 def test_any_file_name_will_do(tmp_path, dumps):
-    path = tmp_path / "it's 100% [odd]?a=b#é.db"
+    path = tmp_path / "it's 100% [odd]?a=b#é.db".replace("?", "&" if WINDOWS else "?")
     ingest(path, write(dumps / "a.txt", chain(3)))
     assert chains_in(path) == {"a": 3}
     assert beside(path) == ["dumps"]
@@ -72,7 +83,7 @@ def test_a_folder_or_a_path_in_none_is_refused(dumps):
     dump = write(dumps / "a.txt", chain(3))
     with pytest.raises(graphdb.DatabaseError, match="it is no file"):
         ingest(dumps, dump)
-    with pytest.raises(graphdb.DatabaseError, match=r"Cannot write .*nowhere.*No such file"):
+    with pytest.raises(graphdb.DatabaseError, match=r"Cannot write .*nowhere.*(No such|found|find)"):
         ingest(dumps / "nowhere" / "graphs.duckdb", dump)
 
 
@@ -84,7 +95,8 @@ def test_a_cursor_cannot_write(database, temporary):
     store.close()
 
 
-def test_release_lets_go_until_the_next_use(database):
+def test_release_lets_go_until_the_next_use(database, monkeypatch):
+    monkeypatch.setattr("graphdb.store.store._KEEP_SECONDS", 300)
     store = Store(database)
     store.cursor().close()
     assert not is_free(database)
@@ -114,12 +126,14 @@ def test_two_databases_on_one_file_see_each_others_commits(database, dumps):
         assert whole_chains(one) == {"a": 3}
 
 
-def test_closing_one_database_keeps_the_others_hold(database):
+def test_closing_one_database_keeps_the_others_hold(database, monkeypatch):
+    monkeypatch.setattr("graphdb.store.store._KEEP_SECONDS", 300)
     with graphdb.connect(database) as one:
         assert whole_chains(one) == chains_in(database)
         assert not is_free(database)
 
 
+@not_on_windows
 def test_an_open_result_outlives_a_write(database):
     with graphdb.connect(database) as db:
         rows = iter(db.sql("SELECT name FROM model, range(100000)"))
@@ -129,6 +143,7 @@ def test_an_open_result_outlives_a_write(database):
         assert whole_chains(db) == {}
 
 
+@not_on_windows
 def test_the_users_own_reader_in_this_process_keeps_its_view(database, dumps):
     with duckdb.connect(database, read_only=True) as own:
         ingest(database, write(dumps / "a.txt", chain(3)))

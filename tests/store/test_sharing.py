@@ -10,7 +10,19 @@ import pytest
 import graphdb
 from graphdb.store import engine
 from graphdb.store.store import Store
-from tests.store.helpers import ask, beside, chain, chains_in, held, ingest, running, write
+from tests.store.helpers import (
+    WINDOWS,
+    ask,
+    beside,
+    chain,
+    chains_in,
+    held,
+    ingest,
+    not_on_windows,
+    running,
+    with_and_without_reader,
+    write,
+)
 
 
 @pytest.fixture
@@ -18,6 +30,7 @@ def dump(dumps):
     return write(dumps / "a.txt", chain(3))
 
 
+@not_on_windows
 def test_a_small_file_can_be_opened_during_a_commit(database):
     with closing(Store(database)) as store, store.transaction() as connection:
         connection.execute("DELETE FROM model")
@@ -33,6 +46,7 @@ def test_a_large_free_file_is_written_in_place(database, dump, monkeypatch):
     assert beside(database) == []
 
 
+@not_on_windows
 def test_ingest_and_remove_succeed_beside_an_idle_reader(database, dump):
     with held(database, read_only=True) as dashboard:
         assert ingest(database, dump).added == ["a"]
@@ -43,7 +57,8 @@ def test_ingest_and_remove_succeed_beside_an_idle_reader(database, dump):
     assert beside(database) == []
 
 
-@pytest.mark.parametrize("with_reader", [False, True])
+@with_and_without_reader
+@not_on_windows
 def test_the_users_own_tables_links_and_permissions_survive(database, dump, tmp_path, with_reader):
     with duckdb.connect(database) as connection:
         connection.execute("CREATE TABLE latency AS SELECT 'a' AS name, 7 AS ms")
@@ -64,7 +79,7 @@ def test_the_users_own_tables_links_and_permissions_survive(database, dump, tmp_
 def test_another_programs_writer_is_named_and_keeps_its_file(database, dump, monkeypatch):
     monkeypatch.setattr(engine, "PATIENCE", 0.05)
     with held(database, read_only=False) as writer:
-        message = rf"open for writing in .*PID {writer.pid}"
+        message = "open for writing in " + ("" if WINDOWS else f".*PID {writer.pid}")  # Wine knows no names
         with pytest.raises(graphdb.DatabaseError, match=message):
             ingest(database, dump)
         with pytest.raises(graphdb.DatabaseError, match=message), Store(database).transaction():
@@ -102,6 +117,7 @@ def test_a_reader_waits_out_a_commit_that_outlasts_its_patience(database, monkey
         assert chains_in(database) == {"renamed": 2}
 
 
+@not_on_windows
 def test_no_writer_gets_in_while_the_copy_is_written(database):
     with held(database, read_only=True) as reader, Store(database).transaction():
         reader.communicate()
@@ -109,7 +125,7 @@ def test_no_writer_gets_in_while_the_copy_is_written(database):
             assert "Could not set lock" in writer.communicate()[1]
 
 
-@pytest.mark.parametrize("with_reader", [False, True])
+@with_and_without_reader
 def test_a_failed_transaction_changes_nothing(database, with_reader):
     def fail_halfway():
         with Store(database).transaction() as connection:
@@ -123,7 +139,7 @@ def test_a_failed_transaction_changes_nothing(database, with_reader):
     assert beside(database) == []
 
 
-@pytest.mark.parametrize("with_reader", [False, True])
+@with_and_without_reader
 def test_what_a_killed_writer_had_committed_is_kept(database, dump, with_reader):
     with held(database, read_only=False) as writer:
         ask(writer, "CREATE TABLE mine AS SELECT 1 AS one")

@@ -8,7 +8,7 @@ import pytest
 
 import graphdb
 from graphdb.store import revisions
-from tests.store.helpers import beside, chain, chains_in, held, ingest, write
+from tests.store.helpers import beside, chain, chains_in, held, ingest, with_and_without_reader, write
 
 REVISION = """
 import sqlalchemy as sa
@@ -36,7 +36,7 @@ def add_revision(database, tmp_path, monkeypatch):
     return add
 
 
-@pytest.mark.parametrize("with_reader", [False, True])
+@with_and_without_reader
 def test_the_first_write_upgrades(database, dumps, add_revision, with_reader):
     with duckdb.connect(database) as connection:
         connection.execute("CREATE VIEW mine AS SELECT name FROM v_model")

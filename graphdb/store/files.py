@@ -22,8 +22,10 @@ def replacing(
     def rename() -> None:
         if not may_exist and path.exists():
             raise FileExistsError(errno.EEXIST, "Another program created it in the meantime.")
-        if left_as and left_as != _size_and_time(path):
-            raise OSError(errno.EBUSY, "Another program changed it in the meantime.")
+        if left_as:
+            system.wait_until_closed(path)  # first, so that whoever got in has finished writing
+            if left_as != _size_and_time(path):
+                raise OSError(errno.EBUSY, "Another program changed it in the meantime.")
         draft.replace(path)
 
     try:

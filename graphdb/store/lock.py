@@ -26,8 +26,8 @@ def write_lock(path: Path) -> Iterator[None]:
 
 def is_write_locked(path: Path) -> bool:
     """Whether a commit is under way. Asking creates no file."""
-    from filelock import lock_descriptor
-
     with suppress(OSError), lock_file(path).open("rb") as file:
+        from filelock import lock_descriptor
+
         return not lock_descriptor(file.fileno(), blocking=False)
     return False

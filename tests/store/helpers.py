@@ -1,5 +1,6 @@
 """Small dumps, other processes, and checks that the store's and the batch's tests share."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -32,6 +33,10 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="\n")
     return path
+
+
+def copy_folder(old, new):
+    return shutil.copytree(old, new, copy_function=shutil.copyfile)  # Wine lacks what the default calls
 
 
 def write_chains(folder, count, ops=3, prefix="m"):

@@ -20,7 +20,7 @@ from graphdb.store.store import Store
 from graphdb.system import REPLACES_OPEN_FILES
 from tests.profiles import torch_trace
 from tests.release.files import released
-from tests.store.helpers import beside, chain, execute, ingest, write, write_chains
+from tests.store.helpers import beside, chain, copy_folder, execute, ingest, write, write_chains
 
 JOBS = ("ingest", "upgrade", "profile")
 TABLES = """SELECT table_schema || '.' || table_name, bool_or(column_name = 'model_id')
@@ -119,7 +119,7 @@ def run_for(seconds, work, database):
 def copied(database, folder):
     """With the files beside it."""
     shutil.rmtree(folder, ignore_errors=True)
-    return shutil.copytree(database.parent, folder) / database.name
+    return copy_folder(database.parent, folder) / database.name
 
 
 @pytest.mark.timeout(0)

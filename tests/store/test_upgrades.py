@@ -1,6 +1,5 @@
 """Upgrading, with revisions that exist only here."""
 
-import shutil
 from contextlib import nullcontext
 
 import duckdb
@@ -8,7 +7,16 @@ import pytest
 
 import graphdb
 from graphdb.store import revisions
-from tests.store.helpers import beside, chain, chains_in, held, ingest, with_and_without_reader, write
+from tests.store.helpers import (
+    beside,
+    chain,
+    chains_in,
+    copy_folder,
+    held,
+    ingest,
+    with_and_without_reader,
+    write,
+)
 
 REVISION = """
 import sqlalchemy as sa
@@ -23,7 +31,7 @@ NO_VIEWS = "assert not op.get_bind().exec_driver_sql('FROM duckdb_views() WHERE 
 
 @pytest.fixture
 def add_revision(database, tmp_path, monkeypatch):
-    folder = shutil.copytree(revisions.MIGRATIONS, tmp_path / "migrations")
+    folder = copy_folder(revisions.MIGRATIONS, tmp_path / "migrations")
     monkeypatch.setattr(revisions, "MIGRATIONS", folder)
 
     def add(body):

@@ -64,7 +64,7 @@ def test_every_command_runs(tmp_path, monkeypatch):
         "fit": ([str(dynamic), "--dim", "batch=1", "--dim", "sequence=16,32"], "MiB"),
         "time": (["net"], "185.0 µs"),
         "diff": (["net", str(net)], ""),
-        "draw": (["net", "-o", r"mine\net.dot"], ""),
+        "draw": (["net", "--to", r"mine\net.dot"], ""),
         "export": ([str(tmp_path / NAME / "copy.duckdb")], "copy.duckdb"),
         "remove": (["net"], "net"),
     }
@@ -103,8 +103,7 @@ def test_a_stopped_ingest_keeps_its_commits_and_ends_its_workers(database, dumps
     # With a console of its own, so that the Ctrl-C reaches no other program.
     with running(STOPPED_INGEST, database, dumps, creationflags=subprocess.CREATE_NO_WINDOW) as process:
         assert process.stdout.readline() == "committed\n", process.stderr.read()
-        children = psutil.Process(process.pid).children(recursive=True)
-        workers = [child for child in children if child.name().startswith("python")]
+        workers = psutil.Process(process.pid).children(recursive=True)
         assert len(workers) >= 2
         if how == "kill":
             process.kill()

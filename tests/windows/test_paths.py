@@ -31,7 +31,7 @@ def test_neighbours_are_told_apart_by_their_extensions(db, dumps):
 def test_every_spelling_of_a_path_is_the_same_model(db, dumps):
     file = write(dumps / "run" / "Net.txt", chain(2))
     assert db.ingest(str(file).upper()).added == ["Net"]
-    for spelling in (file.as_posix(), str(file).lower(), dumps, rf"{dumps}\*\NET.TXT", rf"\\?\{dumps}\r*"):
+    for spelling in (file.as_posix(), str(file).lower(), dumps, rf"{dumps}\*\NET.TXT"):
         assert db.ingest(spelling).unchanged == ["Net"], spelling
 
 

@@ -64,7 +64,7 @@ def batch(space: Workspace) -> Iterator[Figure]:
 
     one_job, all_jobs = race(
         [partial(_ingest_afresh, dumps, alone, "--jobs", 1), partial(_ingest_afresh, dumps, together)],
-        rounds=2,
+        rounds=1,
     )
     again = min(timed(partial(graphdb, "ingest", dumps, "--db", together)) for _ in range(3))
     require_same("the rows of a batch", _fingerprint(alone), _fingerprint(together))

@@ -15,7 +15,7 @@ from graphdb.ingest.summary import IngestSummary
 from graphdb.ingest.workers.dispatch import convert_files
 from graphdb.store.store import Store
 
-ROUNDS = 10
+ROUNDS = 5
 
 
 def writer(space: Workspace) -> Iterator[Figure]:

@@ -85,7 +85,7 @@ def _times(question: Question, db: graphdb.Database, store: Store, peer: Ladybug
         first, again, sql = race(asks[:3], _ROUNDS)
     if "$model" in question.query:  # Ladybug has no key for a model's name, so that race would be unfair
         return _Times(question.name, again, first, sql, None, warns=False)
-    [theirs] = race(asks[3:], rounds=3)
+    [theirs] = race(asks[3:], rounds=2)
     return _Times(question.name, again, first, sql, theirs, bool(db.query(question.query).warnings))
 
 

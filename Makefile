@@ -17,6 +17,7 @@ lint: .venv/has-dev $(if $(NPM),node_modules/has-tools)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 graphdb/system.py
 	$(BIN)/lint-imports
 	$(if $(NPM),npm run --silent lint,@echo "There is no npm, so the explorer's page is not checked.")
 

@@ -73,7 +73,7 @@ def test_an_export_that_is_open_stays_whole(database, dump, tmp_path, target, fi
         with (folder / file).open("rb"), pytest.raises(graphdb.Error, match=r"\w is open in .*Close it"):
             db.export(folder / target)
         assert files_in((folder / file).parent) == before
-        assert db.export(folder / target).written == ["a", "first"]
+        assert sorted(db.export(folder / target).written) == ["a", "first"]
 
 
 def test_what_another_program_writes_while_a_draft_waits_is_kept(tmp_path):

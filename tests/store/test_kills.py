@@ -137,6 +137,7 @@ def test_kills_at_random_moments_lose_nothing(job, tmp_path, pytestconfig, monke
 
     left, is_resumed = Counter(), False  # the kills, by the files that they left
     while left.total() < wanted or not any("lock" in files for files in left):
+        assert left.total() < wanted + 50, "no kill falls within a commit"
         if not is_resumed:
             database, known = copied(work.start, tmp_path / "work"), before
         with ExitStack() as stack:

@@ -21,11 +21,14 @@ _MOST_KINDS = 8  # in one side of a pattern
 def diff(
     before: Annotated[str, typer.Argument(metavar="BEFORE", help=reporting.MODEL_HELP)],
     after: Annotated[
-        str | None, typer.Argument(metavar="AFTER", help="The model to compare it with.")
+        str | None,
+        typer.Argument(
+            metavar="AFTER", help="The model to compare it with. Optional if --scope is given twice."
+        ),
     ] = None,
     scope: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="Compare this module alone. Twice: one module with another."),
+        typer.Option(metavar="PATH", help="Compare only this module. Give it twice to compare two modules."),
     ] = None,
     exit_code: options.ExitCode = False,
     dim: options.Dims = None,

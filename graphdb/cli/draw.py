@@ -21,7 +21,9 @@ def draw(
     scope: Annotated[str | None, typer.Option(metavar="PATH", help="Draw this module alone.")] = None,
     depth: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Fold the modules of level N. Default: what fits a slide."),
+        typer.Option(
+            min=1, metavar="N", help="Draw each module of level N as one box. Default: what fits a slide."
+        ),
     ] = None,
     dim: options.Dims = None,
     shape: options.Shapes = None,

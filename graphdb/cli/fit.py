@@ -24,10 +24,15 @@ def fit(
     model: reporting.Model,
     dim: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=N,...", help="The size of a dimension. Several sizes make a sweep."),
+        typer.Option(
+            metavar="NAME=N,...",
+            help="The size of a dimension: a number, several for a sweep, or a formula such as past+1.",
+        ),
     ] = None,
     shape: options.Shapes = None,
-    budget: Annotated[str | None, typer.Option(metavar="SIZE", help="The memory there is, as 8GiB.")] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The memory available, such as 8GiB.")
+    ] = None,
     largest: Annotated[
         str | None, typer.Option(metavar="NAME", help="Find the largest size of NAME that fits the budget.")
     ] = None,
@@ -37,7 +42,9 @@ def fit(
     output: options.OutputFormat = Output.TABLE,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
-    """Add up a model's weights, inputs and peak, at one size or at several.
+    """Tell whether a model fits in memory, at one size or at several.
+
+    The total is that of its weights, its inputs and the peak of its activations.
 
     \b
     graphdb fit examples/transformer-dynamic.onnx --dim batch=1 --dim sequence=128,512,2048

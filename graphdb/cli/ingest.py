@@ -40,11 +40,13 @@ def ingest(
     reader: Annotated[str | None, _option("--reader", "Read only dumps of this format.", "FORMAT")] = None,
     name: Annotated[str | None, _option("--name", "Name the model of a single file.", "NAME")] = None,
     tag: Annotated[list[str] | None, _option("--tag", "Tag the models. Can be repeated.", "K=V")] = None,
-    include: Annotated[list[str] | None, _option("--include", "Only files named so.", "GLOB")] = None,
-    exclude: Annotated[
-        list[str] | None, _option("--exclude", "No files or folders named so.", "GLOB")
+    include: Annotated[
+        list[str] | None, _option("--include", "Read only the files that match.", "GLOB")
     ] = None,
-    jobs: Annotated[int | None, _option("--jobs", "Worker processes. Default: one a core.", "N", 1)] = None,
+    exclude: Annotated[
+        list[str] | None, _option("--exclude", "Skip the files and folders that match.", "GLOB")
+    ] = None,
+    jobs: Annotated[int | None, _option("--jobs", "Worker processes. Default: one per core.", "N", 1)] = None,
     strict: Annotated[bool, _option("--strict", "Fail a dump that gives a warning.")] = False,
     prune: Annotated[bool, _option("--prune", "Remove models whose files are gone from PATH.")] = False,
     force_prune: Annotated[
@@ -53,11 +55,15 @@ def ingest(
     max_bytes: Annotated[
         int | None, _option("--max-bytes", "The most that a file may unpack to. Default: 2 GiB.", "N", 1)
     ] = None,
-    scheduler: Annotated[str | None, _option("--scheduler", "Read on this Dask cluster.", "ADDRESS")] = None,
+    scheduler: Annotated[
+        str | None, _option("--scheduler", "Parse the files on this Dask cluster.", "ADDRESS")
+    ] = None,
     vocabulary: Annotated[
         Path | None, _option("--vocabulary", "A TOML file that gives kinds to ops of your own.", "FILE")
     ] = None,
-    profile: Annotated[Path | None, _option("--profile", "Measured times for a single file.", "FILE")] = None,
+    profile: Annotated[
+        Path | None, _option("--profile", "A profile with the measured times of a single dump.", "FILE")
+    ] = None,
     dim: options.Dims = None,
     shape: options.Shapes = None,
     output: Annotated[

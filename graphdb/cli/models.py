@@ -25,7 +25,9 @@ _LONGEST_BAR = 24
 
 
 def models(
-    globs: Annotated[list[str] | None, typer.Argument(metavar="GLOB", help="Only models named so.")] = None,
+    globs: Annotated[
+        list[str] | None, typer.Argument(metavar="GLOB", help="Only models whose name matches.")
+    ] = None,
     model: options.ModelGlobs = None,
     tag: options.TagFilters = None,
     dim: options.Dims = None,
@@ -56,7 +58,10 @@ def models(
 def show(
     model: reporting.Model,
     depth: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Levels of modules to list. Default: what fits.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Levels of modules to list. Default: as many as fit in 40 lines."
+        ),
     ] = None,
     dim: options.Dims = None,
     shape: options.Shapes = None,

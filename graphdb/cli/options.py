@@ -14,22 +14,29 @@ from graphdb.query.textfile import read_text
 DEFAULT_DB = Path("graphs.duckdb")
 
 Db = Annotated[Path, typer.Option("--db", envvar="GRAPHDB_DB", metavar="FILE", help="The database.")]
-OutputFormat = Annotated[Output, typer.Option("--output", "-o", help="How to print the results.")]
+OutputFormat = Annotated[
+    Output, typer.Option("--output", "-o", metavar="FORMAT", help="table, csv, json, jsonl or markdown.")
+]
 ModelGlobs = Annotated[
-    list[str] | None, typer.Option("--model", metavar="GLOB", help="Only models named so. Can be repeated.")
+    list[str] | None,
+    typer.Option("--model", metavar="GLOB", help="Only models whose name matches. Can be repeated."),
 ]
 TagFilters = Annotated[
-    list[str] | None, typer.Option("--tag", metavar="K=V", help="Only models tagged so. Can be repeated.")
+    list[str] | None, typer.Option("--tag", metavar="K=V", help="Only models with this tag. Can be repeated.")
 ]
 Params = Annotated[
     list[str] | None,
-    typer.Option("--param", metavar="K=V", help="The value of $K: JSON, else text; @FILE is a file's lines."),
+    typer.Option(
+        "--param",
+        metavar="K=V",
+        help="The value of $K: JSON, text, or @FILE for a list of that file's lines.",
+    ),
 ]
-TextFile = Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read the text from a file.")]
+TextFile = Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read TEXT from a file.")]
 Timeout = Annotated[
     float | None, typer.Option("--timeout", metavar="SECONDS", min=0.001, help="Give up after this long.")
 ]
-Explain = Annotated[bool, typer.Option("--explain", help="Print the SQL in place of running it.")]
+Explain = Annotated[bool, typer.Option("--explain", help="Print the SQL instead of running it.")]
 ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with status 1 if there are any rows.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 3 if the answer has a warning.")]
 Dims = Annotated[
@@ -42,7 +49,7 @@ Shapes = Annotated[
 ]
 DumpPaths = Annotated[
     list[str] | None,
-    typer.Argument(metavar="PATH", help="Ask these dumps or folders, in place of the database."),
+    typer.Argument(metavar="PATH", help="Dumps or folders to use instead of the database."),
 ]
 
 

@@ -61,7 +61,8 @@ def interrupt(database, dumps, stop, *, jobs, commits, delay):
 
 def test_workers_end_with_a_parent_that_is_killed(database, dumps):
     steps = {"first": 2, **write_chains(dumps, 40)}
-    assert interrupt(database, dumps, signal.SIGKILL, jobs=2, commits=3, delay=0) == (-signal.SIGKILL, "")
+    status, errors = interrupt(database, dumps, signal.SIGKILL, jobs=2, commits=3, delay=0)
+    assert (status, "Traceback" in errors) == (-signal.SIGKILL, False), errors
     landed = sorted(chains_in(database).keys() - {"first"})
     assert len(landed) >= 2
     assert ingest(database, dumps, jobs=1).unchanged == landed

@@ -18,11 +18,17 @@ from graphdb.store.memo import Lookups, among
 PROBE_SECONDS = 10.0
 _NAMES_SHOWN = 2
 
-_DYNAMIC = """SELECT 1 FROM tensor JOIN graph USING (model_id, graph_id) JOIN graphdb_origin USING (model_id)
+_DYNAMIC = """SELECT DISTINCT model_id
+    FROM tensor JOIN graph USING (model_id, graph_id) JOIN graphdb_origin USING (model_id)
     WHERE {} AND depth = 0 AND role = 'input' AND elements IS NULL
-      AND (bindable IS NOT NULL OR (analysis_version IS NULL AND shape IS NOT NULL)) LIMIT 1"""
+      AND (bindable IS NOT NULL OR (analysis_version IS NULL AND shape IS NOT NULL))"""
 _STORED_UNDER_0001 = "SELECT 1 FROM graphdb_origin WHERE {} AND analysis_version IS NULL LIMIT 1"
-_UNKNOWN_OPS = "SELECT 1 FROM node WHERE {} AND kind = 'Other' LIMIT 1"
+_UNKNOWN_OPS = "SELECT DISTINCT model_id FROM node WHERE {} AND kind = 'Other'"
+# By the query for the models that it may help.
+_REMEDIES = {
+    _DYNAMIC: "give dynamic sizes with --dim or --shape",
+    _UNKNOWN_OPS: "describe the ops of `graphdb run unknown-ops` with `ingest --vocabulary`",
+}
 
 
 class Probe(NamedTuple):
@@ -106,13 +112,14 @@ def _named(lookups: Lookups, models: frozenset[int]) -> str:
 def _remedy(lookups: Lookups, figure: Figure, models: frozenset[int]) -> str:
     if figure.since_0002 and lookups.rows(_STORED_UNDER_0001.format(among(models))):
         return "ingest the files again"
-    remedies = []
-    if figure.depends_on_inputs and lookups.rows(_DYNAMIC.format(among(models))):
-        remedies.append("give dynamic sizes with --dim or --shape")
-    if figure.depends_on_inputs and lookups.rows(_UNKNOWN_OPS.format(among(models))):
-        remedies.append("describe the ops of `graphdb run unknown-ops` with `ingest --vocabulary`")
-    if remedies:
-        return ", and ".join(remedies)
-    return (
-        f"ingest a dump that states {'every shape and type' if figure.depends_on_inputs else 'its weights'}"
-    )
+    if not figure.depends_on_inputs:
+        return "ingest a dump that states its weights"
+    remedies, helped = [], frozenset[int]()
+    for sql, remedy in _REMEDIES.items():
+        if found := {model_id for (model_id,) in lookups.rows(sql.format(among(models)))}:
+            remedies.append(remedy)
+            helped |= found
+    in_place, another_dump = ", and ".join(remedies), "ingest a dump that states every shape and type"
+    if helped == models:
+        return in_place
+    return f"{in_place} in {_named(lookups, helped)}; in the rest, {another_dump}" if helped else another_dump

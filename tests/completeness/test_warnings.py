@@ -222,6 +222,13 @@ def test_a_warning_gives_the_remedy_that_fits(db):
     )
 
 
+def test_a_remedy_that_helps_only_some_models_names_them():
+    with graphdb.connect() as db:
+        db.ingest([EXAMPLES / name for name in ("alexnet-torchviz.dot", "transformer-dynamic.onnx")], jobs=1)
+        (line,) = db.query("MATCH (m:Model) RETURN m.macs").warnings
+    assert "--shape in 1 model (transformer-dynamic); in the rest, ingest a dump" in line
+
+
 def test_strict_raises(db):
     for ask, text in ((db.query, "MATCH (n) RETURN n"), (db.sql, "FROM node"), (db.run, "costliest-ops")):
         with pytest.raises(graphdb.IncompleteError, match="macs is unknown") as raised:

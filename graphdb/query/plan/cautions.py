@@ -86,7 +86,7 @@ def _in_string_test(operator: str, text: Operand, part: Operand) -> str | None:
         return None
     words = text.facts.words or (WORDS.get(column) if column else None)
     if words and not any(_STRING_TESTS[operator](word, wanted) for word in words):
-        return f"{NEVER} for any word that this can be. Letter case counts."
+        return f"{NEVER} for any value that this can have. Letter case counts."
     return _wrong_case(text.written, wanted)
 
 

@@ -57,7 +57,7 @@ def about_macs(subject: Subject) -> list[str]:
         listed = ", ".join([*named, "..."] if len(kinds) > _KINDS_NAMED else named)
         caveats.append(f"Not counted: {counted(sum(n for _, n in kinds), 'op')} of unknown cost ({listed}).")
     if subject.rows(f"{_LOOPS_AND_BRANCHES} AND macs IS NULL LIMIT 1"):
-        caveats.append("Ops in loops and in every branch count once, however often they run.")
+        caveats.append("Ops in every branch count, taken or not. A loop of unknown trip count counts once.")
     return caveats
 
 

@@ -46,7 +46,12 @@ def test_a_whole_count_has_no_caveats(examples):
 def test_branches_unknown_ops_and_notes_are_told(tmp_path):
     (tmp_path / "m.txt").write_text(BRANCHES.replace("relu(%x)", "relu(%nowhere)"))
     text = run("show", "m.txt", cwd=tmp_path).stdout
-    for words in ("2 ops in nested graphs", "every branch count once", "my::strange", "undefined-value"):
+    for words in (
+        "2 ops in nested graphs",
+        "every branch count, taken or not",
+        "my::strange",
+        "undefined-value",
+    ):
         assert words in text
 
 

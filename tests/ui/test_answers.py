@@ -141,3 +141,18 @@ def test_only_what_can_be_bound_gets_a_field(explorer):
 
     assert fields("transformer-dynamic") == ["batch", "sequence"]
     assert fields("resnet-training-somas") == fields("unet-onnx") == []
+
+
+def test_whole_nodes_tensors_and_paths_are_told_in_a_few_words(explorer):
+    text = "MATCH p = (c {name: 'conv2d'})-[:PRODUCES]->(t) RETURN [c], t.bytes, p"
+    [row] = explorer.call("answer", question={"text": text, "models": "unet-export"})["rows"]
+    assert row == ["[Conv conv2d]", "128.0 KiB", "Conv conv2d → conv2d: float32[2, 4, 64, 64]"]
+
+
+def test_a_search_puts_kinds_and_modules_first_and_a_tensor_has_its_scale(explorer):
+    [conv, *_] = explorer.call("search", model="unet-tflite-int8", text="Conv")["rows"]
+    [result] = explorer.call("node", model="unet-tflite-int8", node=conv["node"])["outputs"]
+    assert (conv["kind"], {"scale", "zero_point"} <= dict(result["attributes"]).keys()) == ("Conv", True)
+    [module] = explorer.call("search", model="unet-export", text="down.1")["modules"]
+    first = explorer.call("node", model="unet-export", node=module["node"])
+    assert (module["path"], first["name"]) == ("down/1", "conv2d_2")

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from playwright.sync_api import expect
 
 import graphdb
+from tests.paths import EXAMPLES
 from tests.store.helpers import wait_until, write_chains
 from tests.ui.conftest import MARKUP
 from tests.ui.running import ENDLESS_SQL, exploring
@@ -50,9 +51,10 @@ def test_find_a_model_in_the_list_and_open_it(page):
     expect(shown(page, ".empty")).to_contain_text("No model passes these filters")
     page.get_by_label("Filter by name").fill("*int8")
     expect(rows(page)).to_have_count(1)
-    rows(page).click()
+    page.keyboard.press("Enter")
     expect(shown(page, ".panel h2")).to_have_text("unet-openvino-int8")
     expect(shown(page, ".viewport .node").first).to_be_in_viewport()
+    expect(shown(page, ".viewport")).to_be_focused()
 
 
 def test_open_and_close_modules_in_place_and_go_back(page):
@@ -131,7 +133,7 @@ def test_pan_zoom_and_walk_the_graph_by_keyboard(page):
 
 def test_bind_sizes_colour_by_cost_and_save_the_picture(page):
     page.goto("#/graph?model=transformer-dynamic&colour=macs")
-    expect(shown(page, ".legend")).to_have_text("No op here has a known cost.")
+    expect(shown(page, ".legend")).to_have_text("No op here has a known cost.unknown")
     page.get_by_label("batch").fill("8")
     page.get_by_label("sequence").fill("512")
     button(page, "Apply").click()
@@ -140,6 +142,7 @@ def test_bind_sizes_colour_by_cost_and_save_the_picture(page):
     name, content = downloaded(page, "Save SVG")
     fills = {element.get("fill") for element in ElementTree.fromstring(content).iter()}
     assert (name, "rgb(247,112,66)" in fills) == ("transformer-dynamic.svg", True)
+    assert "MACs: from pale to orange" in content
     page.get_by_role("link", name="Memory").click()
     expect(shown(page, ".timeline")).to_contain_text("68.0 MiB")
 
@@ -174,7 +177,14 @@ def test_write_a_query_with_completion_and_see_its_rows_lit(page):
 
 def test_run_a_saved_query_from_its_form(page):
     page.goto("#/query")
-    page.get_by_role("link", name="scope-border").click()
+    page.get_by_role("textbox", name="Query").fill("MATCH (unfinished")
+    page.get_by_label("Filter", exact=True).fill("border")
+    shown(page, ".library a").click()
+    expect(shown(page, ".empty")).to_contain_text("It needs $scope")
+    page.go_back()
+    expect(page.get_by_role("textbox", name="Query")).to_have_value("MATCH (unfinished")
+    page.go_forward()
+    page.get_by_label("Filter", exact=True).clear()
     expect(shown(page, ".empty")).to_contain_text("It needs $scope")
     page.get_by_label("$scope").fill("dwon.0")
     button(page, "Run").click()
@@ -276,4 +286,13 @@ def test_new_models_appear_as_they_are_ingested(page, examples_file, tmp_path):
         with graphdb.connect(path) as db:
             db.ingest(tmp_path / "dumps", jobs=1)
         expect(rows(page)).to_have_count(3)
+        name = shown(page, "td.name").first.inner_text()
+        with page.expect_response("**/readings"):
+            rows(page).first.click()
+        [dump] = (tmp_path / "dumps").glob(f"{name}.*")
+        shutil.copyfile(EXAMPLES / "unet-export.txt", dump)
+        with graphdb.connect(path) as db:
+            assert db.ingest(tmp_path / "dumps", jobs=1).replaced == [name]
+        expect(page.get_by_role("status")).to_contain_text(f"{name} changed")
+        expect(shown(page, ".panel")).to_contain_text("24.41 M")
     expect(page.get_by_role("alert")).to_contain_text("The explorer has stopped")

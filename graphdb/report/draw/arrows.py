@@ -49,7 +49,9 @@ def untangled(picture: Picture) -> Picture:
     leaving, entering = Counter(arrow.tail for arrow in arrows), Counter(arrow.head for arrow in arrows)
     spare = [arrow for arrow in arrows if beyond[arrow.tail] >> arrow.head & 1 and not arrow.highlighted]
     spare.sort(key=lambda arrow: -(leaving[arrow.tail] + entering[arrow.head]) * (arrow.head - arrow.tail))
-    dropped = {arrow[:2] for arrow in spare[: len(arrows) - int(_TIDY * picture.boxes)]}
+    # All of a tensor's spare arrows go, or it would seem to reach some layers and not others.
+    tensors = {(arrow.tail, *arrow.tensor_ids) for arrow in spare[: len(arrows) - int(_TIDY * picture.boxes)]}
+    dropped = {arrow[:2] for arrow in spare if (arrow.tail, *arrow.tensor_ids) in tensors}
     return picture._replace(arrows=[arrow for arrow in arrows if arrow[:2] not in dropped])
 
 

@@ -34,14 +34,14 @@ class Caption(NamedTuple):
 def of_op(node: Node, unframed: Sequence[Part], *, by_name: bool, in_match: bool) -> Caption:
     """An op that is a module's only one has that module's name, which `by_name` makes the title.
 
-    In a match it has its own name, by which the query's rows know it.
+    In a match it first has its own name, by which the query's rows know it.
     """
     kind = node.op if node.kind == "Other" and node.op else node.kind
     module = _path(unframed)
     own = node.name if node.name and not node.name.isdigit() else ""
     name = module or own
     if in_match:
-        texts = [kind, own or module]
+        texts = [kind, own, module]
     elif by_name and (module or (name and node.family == "Boundary")):
         texts = [name, kind]
     elif by_name:

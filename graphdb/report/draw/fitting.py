@@ -140,7 +140,7 @@ def _of_copies(rolled: list[Part]) -> list[str]:
 def _of_folds(folded: list[Part]) -> list[str]:
     lines = [
         f"Folded away {counted(len(part.nodes), 'op')} on shapes, masks and constants. "
-        "Only the arrows of masks are drawn."
+        "Of their results, only masks have arrows."
         for part in folded
         if part.kind == "side"
     ]
@@ -150,7 +150,8 @@ def _of_folds(folded: list[Part]) -> list[str]:
         (kinds["scope"], "module", ""),
         (kinds["copies"], "set", " of copies"),
         (kinds["graph"] + kinds["owner"], "nested graph", ""),
-        (kinds["run"] + kinds["glue"] + kinds["copy"], "run", " of steps"),
+        (kinds["copy"], "block", ""),
+        (kinds["run"] + kinds["glue"], "run", " of steps"),
         (kinds["ends"], "group", " of inputs or outputs"),
     ]
     if named := [counted(count, noun) + rest for count, noun, rest in counts if count]:

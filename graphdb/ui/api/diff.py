@@ -31,10 +31,18 @@ def _compared(visit: Visit, before: str, after: str) -> Record:
         row | {"partial": [bool(side.get(row["total"])) for side in partial]}
         for row in as_records(report.totals)
     ]
+    totals.insert(2, _weight_bytes(*sides.values()))
     counts = Counter(added=0, removed=0, changed=0)
     counts.update(row["change"] for row in changes)
     lists = {"changes": changes, "patterns": _patterns(report, changes), "times": _times(report, sides)}
     return {"lists": lists, "counts": counts, "totals": totals, "caveats": for_the_page(report.caveats)}
+
+
+def _weight_bytes(*sides: Model) -> Record:
+    sql = "SELECT weight_bytes FROM model WHERE model_id = $model"
+    before, after = (side.records(sql)[0]["weight_bytes"] for side in sides)
+    change = None if before is None or after is None else after - before
+    return {"total": "weight_bytes", "before": before, "after": after, "change": change, "partial": []}
 
 
 def _patterns(report: Diff, changes: list[Record]) -> list[Record]:

@@ -57,6 +57,16 @@ def _choices(visit: Visit) -> Record:
     return {"formats": formats, "tags": tags}
 
 
+def readings(visit: Visit, models: list[str]) -> dict[str, str]:
+    """For each of these models that exists, a text that changes when it is read again."""
+    rows = visit.records(
+        """SELECT name, concat(model_id, ' ', ingested_at) AS reading FROM model
+        WHERE name IN CAST($names AS VARCHAR[])""",
+        names=models,
+    )
+    return {row["name"]: row["reading"] for row in rows}
+
+
 def overview(visit: Visit, model: str, sizes: Sizes | None = None) -> Record:
     """`Database.show`, and the sizes that the model takes."""
     return _overview(visit.model(model, sizes)) | {"bindable": _bindable(visit.model(model))}
@@ -69,6 +79,7 @@ def _overview(model: Model) -> Record:
     inputs, notes = as_records(shown.inputs), as_records(shown.notes)
     return {
         **{field: getattr(shown, field) for field in (*plain.split(), "symbols", "unbound_inputs", "bound")},
+        **model.records("SELECT time_us FROM model WHERE model_id = $model")[0],
         "caveats": for_the_page(caveat for some in shown.caveats.values() for caveat in some),
         "ops": as_records(shown.ops),
         "inputs": inputs[:PAGE_ROWS],

@@ -7,8 +7,8 @@ from graphdb.display import format_value
 from graphdb.ui.api.paging import Count
 from graphdb.ui.visit import Model, Record, Sizes, Visit
 
-_MOST_FOUND, _MOST_LISTED = 30, 60
-_LONGEST_VALUE = 2000
+_MOST_FOUND, _MOST_MODULES, _MOST_LISTED = 30, 3, 60
+_LONGEST_VALUE, _LONGEST_OF_TENSOR = 2000, 120
 
 TENSOR_COLUMNS = """t.tensor_id - $first_tensor AS tensor, t.name, t.role, t.dtype, t.shape, t.bytes,
     CAST(t.attrs -> 'dims' AS VARCHAR[]) AS dims, t.first_step, t.last_step, t.lifetime, t.returned"""
@@ -50,20 +50,22 @@ def node(visit: Visit, model: str, node: Count, sizes: Sizes | None = None) -> R
     }
 
 
-def _as_texts(attrs: Record) -> list[tuple[str, str]]:
+def _as_texts(attrs: Record, longest: int = _LONGEST_VALUE) -> list[tuple[str, str]]:
     texts = {key: format_value(value) for key, value in attrs.items()}
-    return [(key, text[:_LONGEST_VALUE] + "…" * (len(text) > _LONGEST_VALUE)) for key, text in texts.items()]
+    return [(key, text if len(text) <= longest else text[:longest] + "…") for key, text in texts.items()]
 
 
 def _inputs(model: Model, node_id: int) -> list[Record]:
-    return model.records(
-        f"""SELECT {TENSOR_COLUMNS}, f.operand, {link("p")} AS producer
+    rows = model.records(
+        f"""SELECT {TENSOR_COLUMNS}, t.attrs, f.operand, {link("p")} AS producer,
+            CASE WHEN p.kind = 'Constant' THEN p.attrs -> 'raw' -> 'value' END AS value
         FROM flow f
         JOIN tensor t ON t.model_id = $model AND t.tensor_id = f.tensor_id
         JOIN node p ON p.model_id = $model AND p.node_id = f.src_id
         WHERE f.model_id = $model AND f.dst_id = $node ORDER BY f.dst_port, f.position, f.flow_id""",
         node=node_id,
     )
+    return list(map(_with_attributes, rows))
 
 
 def _outputs(model: Model, node_id: int) -> list[Record]:
@@ -76,7 +78,7 @@ def _outputs(model: Model, node_id: int) -> list[Record]:
     ):
         readers[row["tensor"]].append(row["reader"])
     rows = model.records(
-        f"""SELECT {TENSOR_COLUMNS}, {link("k")} AS kept_by, {link("o")} AS alias_of
+        f"""SELECT {TENSOR_COLUMNS}, t.attrs, {link("k")} AS kept_by, {link("o")} AS alias_of
         FROM tensor t
         LEFT JOIN node k ON k.model_id = $model AND k.node_id = t.kept_by
         LEFT JOIN tensor a ON a.model_id = $model AND a.tensor_id = t.alias_of
@@ -87,12 +89,37 @@ def _outputs(model: Model, node_id: int) -> list[Record]:
     for row in rows:
         own = readers[row["tensor"]]
         row |= {"readers": own[:_MOST_LISTED], "more_readers": len(own[_MOST_LISTED:])}
-    return rows
+    return list(map(_with_attributes, rows))
+
+
+def _with_attributes(tensor: Record) -> Record:
+    """Such as a scale and zero point, or the value of a constant. Its type shows the symbols already."""
+    attrs = tensor.pop("attrs") or {}
+    raw = attrs.pop("raw", {})
+    shown = attrs | raw | {"value": tensor.pop("value", None), "dims": None}
+    texts = _as_texts({key: value for key, value in shown.items() if value is not None}, _LONGEST_OF_TENSOR)
+    return tensor | {"attributes": texts}
 
 
 def search(visit: Visit, model: str, text: str, sizes: Sizes | None = None) -> Record:
-    """The nodes with `text` in their name, or else in their op, kind, module or a result's name."""
-    rows = visit.model(model, sizes).records(
+    """The nodes with `text` in their name, or else in their op, kind, module or a result's name.
+
+    Before them come the modules whose paths end in it, each with the first op in it.
+    """
+    found, text = visit.model(model, sizes), text.strip().lower()
+    modules = found.records(
+        f"""SELECT s.path, s.module, min(n.node_id) - $first_node AS node
+        FROM (
+            FROM scope WHERE model_id = $model
+                AND ends_with('/' || lower(replace(path, '.', '/')), '/' || replace($text, '.', '/'))
+            ORDER BY scope_id LIMIT {_MOST_MODULES}
+        ) s
+        JOIN scope i ON i.model_id = $model AND starts_with(i.path || '/', s.path || '/')
+        JOIN node n ON n.model_id = $model AND n.scope_id = i.scope_id AND n.step IS NOT NULL
+        GROUP BY s.path, s.module ORDER BY node""",
+        text=text,
+    )
+    rows = found.records(
         f"""SELECT n.node_id - $first_node AS node, n.name, n.kind, s.path AS scope, count(*) OVER () AS total
         FROM node n LEFT JOIN scope s ON s.model_id = $model AND s.scope_id = n.scope_id
         WHERE n.model_id = $model AND (
@@ -101,9 +128,10 @@ def search(visit: Visit, model: str, text: str, sizes: Sizes | None = None) -> R
                 SELECT node_id FROM tensor WHERE model_id = $model AND contains(lower(name), $text)
             )
         )
-        ORDER BY lower(n.name) IS DISTINCT FROM $text, n.step IS NULL,
+        ORDER BY lower(n.name) IS DISTINCT FROM $text, lower(n.kind) <> $text, n.step IS NULL,
+            NOT contains(lower(n.kind), $text),
             NOT coalesce(contains(lower(n.name), $text), false), n.node_id
         LIMIT {_MOST_FOUND}""",
-        text=text.strip().lower(),
+        text=text,
     )
-    return {"rows": rows, "total": rows[0]["total"] if rows else 0}
+    return {"modules": modules, "rows": rows, "total": rows[0]["total"] if rows else 0}

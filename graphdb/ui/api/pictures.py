@@ -5,12 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from graphdb import Picture
-from graphdb.display import counted
 from graphdb.ui.api.paging import Count
 from graphdb.ui.visit import Model, Record, Sizes, Visit, remembered
 
 if TYPE_CHECKING:
-    from graphdb.report.draw.elements import Box, Frame
+    from graphdb.report.draw.elements import Arrow, Box, Frame
 
 _NO_CHANGES: Mapping[int, str] = {}
 _MOST_REVEALED = 12
@@ -42,8 +41,8 @@ def picture(
     found = visit.model(model, sizes)
     if not whole:
         return laid_out(found, opened, closed, nodes, tensors, reveal)
-    producers = _producers(found, [found.first_tensor + tensor for tensor in tensors])
-    lit = [*nodes, *producers.values()]
+    made = _tensors(found, [found.first_tensor + tensor for tensor in tensors])
+    lit = [*nodes, *(tensor["node"] for tensor in made.values())]
     return laid_out(found, opened, closed, (), reveal=[*reveal, *revealed(lit, closed)], lit=set(lit))
 
 
@@ -76,12 +75,12 @@ def laid_out(
         ops = _ops(model)
     frames = list(_frames(drawn))
     boxes = [_box(model, box, frame, ops, changes, lit) for frame in frames for box in frame.boxes]
-    producers = _producers(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
+    carried = _tensors(model, [arrow.tensor_ids[0] for arrow in drawn.arrows if arrow.tensor_ids])
     lit_boxes = {box["number"] for box in boxes if lit and box["is_lit"]}
     boxed = {id_ - model.first_node for frame in frames for box in frame.boxes for id_ in box.node_ids}
     if len(nodes) != 1 and (undrawn := {*changes, *lit} - boxed):
-        marked = counted(len(undrawn), "changed node" if changes else "lit node")
-        drawn.omissions.insert(0, f"Not drawn: {marked} among the weights, constants and plumbing.")
+        marked = f"{len(undrawn):,} of the {'listed' if changes else 'lit'} nodes"
+        drawn.omissions.append(f"Not drawn: {marked}, which are among the weights, constants and plumbing.")
     return {
         "svg": svg.result(),
         "boxes": sorted(boxes, key=lambda box: box["number"]),
@@ -94,14 +93,14 @@ def laid_out(
             {
                 "tail": arrow.tail,
                 "head": arrow.head,
-                "label": arrow.label,
+                "label": _with_dtype(arrow, carried),
                 "is_lit": (arrow.highlighted and not changes) or {arrow.tail, arrow.head} <= lit_boxes,
-                "node": producers[arrow.tensor_ids[0]] if arrow.tensor_ids else None,
+                "node": carried[arrow.tensor_ids[0]]["node"] if arrow.tensor_ids else None,
             }
             for arrow in drawn.arrows
         ],
         "legend": [(fill, ", ".join(families)) for fill, families in drawn.legend().items()],
-        "omissions": drawn.omissions,
+        "omissions": sorted(drawn.omissions, key=lambda text: text.startswith("Folded")),  # which one can see
     }
 
 
@@ -125,12 +124,13 @@ def _box(
     # The time of a loop includes that of its body.
     times = [op.time_us for op in inside if op.owner_id not in held or ops[op.owner_id].time_us is None]
     lifetimes = [op.lifetime for op in inside if op.lifetime is not None]
-    sorts = {changes[node] for id_ in held if (node := id_ - model.first_node) in changes}
+    sorts = {changes.get(id_ - model.first_node) for id_ in held}  # a box that is only partly new has changed
     return {
         "number": box.number,
         "key": box.key,
         "around": around.key,
         "node": box.node_ids[0] - model.first_node,
+        "nodes": len(held),
         "title": box.title,
         "fill": box.fill,
         "is_lit": (box.highlighted and not changes) or any(id_ - model.first_node in lit for id_ in held),
@@ -168,10 +168,16 @@ def _ops(model: Model) -> dict[int, Op]:
     return {row.pop("node_id"): Op(**row) for row in rows}
 
 
-def _producers(model: Model, tensor_ids: list[int]) -> dict[int, int]:
+def _with_dtype(arrow: "Arrow", tensors: Mapping[int, Record]) -> str:
+    dtype = tensors[arrow.tensor_ids[0]]["dtype"] if len(arrow.tensor_ids) == 1 else None
+    return f"{dtype} {arrow.label}" if dtype else arrow.label
+
+
+def _tensors(model: Model, tensor_ids: list[int]) -> dict[int, Record]:
+    """The `dtype` of each, and the `node` that makes it."""
     rows = model.records(
-        """SELECT tensor_id, node_id - $first_node AS node FROM tensor
+        """SELECT tensor_id, dtype, node_id - $first_node AS node FROM tensor
         WHERE model_id = $model AND tensor_id IN (SELECT unnest(CAST($ids AS BIGINT[])))""",
         ids=tensor_ids,
     )
-    return {row["tensor_id"]: row["node"] for row in rows}
+    return {row["tensor_id"]: row for row in rows}

@@ -9,15 +9,14 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from graphdb import QueryError, Result
-from graphdb.display import format_bytes, format_value, is_number, write_csv
+from graphdb.display import is_number, write_csv
 from graphdb.schema.tables import TABLES, Table
 from graphdb.schema.views import VIEWS, View
+from graphdb.ui.api.cells import cell
 from graphdb.ui.api.paging import Count, paged
 from graphdb.ui.visit import Record, Sizes, Visit, as_records, remembered
 
 MOST_ROWS = 100_000
-_LONGEST_CELL = 1000
-_LEAST_GROUPED = 100_000  # a number from here on has separators, unless it is an id
 # How DuckDB ends a message that has a place.
 _SQL_PLACE = re.compile(r"\s*\n(?P<label>LINE (?P<line>\d+): )(?P<shown>.*)\n(?P<indent> *)\^+\s*$")
 
@@ -106,22 +105,17 @@ def answer(visit: Visit, question: Question, page: Count = 0) -> Record:
         {"name": name, "is_numeric": any(is_number(row[index]) for row in rows)}
         for index, name in enumerate(whole.columns)
     ]
-    cells = [[_cell(whole, *each) for each in zip(whole.columns, row, strict=True)] for row in rows]
+    cells = [
+        [
+            cell(name, value, is_bytes=name in whole.byte_columns)
+            for name, value in zip(whole.columns, row, strict=True)
+        ]
+        for row in rows
+    ]
     how = "in the form above" if question.models else "after choosing one model above"
     warnings = [warning.replace("with --dim or --shape", how) for warning in whole.warnings]
     about = {"is_cut": whole.is_cut, "warnings": warnings, "version": visit.db.version()}
     return {"columns": columns, "rows": cells, "paging": place, **about}
-
-
-def _cell(whole: Answer, column: str, value: Any) -> str | None:
-    if value is None:
-        return None
-    if column in whole.byte_columns and is_number(value):
-        return format_bytes(float(value))
-    if type(value) is int and abs(value) >= _LEAST_GROUPED and not column.endswith("id"):
-        return f"{value:,}"
-    text = format_value(value)
-    return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
 
 
 def csv(visit: Visit, question: Question) -> str:

@@ -1,7 +1,9 @@
 /** The page: its tabs, its theme, the keys that work anywhere, and its watch on the database. */
 
+import { FRESH } from "./graph/banner.js";
 import { call, database } from "./lib/api.js";
 import { fill, h, isTyping } from "./lib/dom.js";
+import { changedModels, noteModels } from "./lib/rereading.js";
 import { link, Route } from "./lib/route.js";
 import { diffView } from "./views/diff.js";
 import { graphView } from "./views/graph.js";
@@ -20,7 +22,8 @@ const tabs = Object.entries(makers).map(([label, make]) => {
   return { name, label, view: make(), anchor: h("a", { href: link(name) }, label) };
 });
 
-function show() {
+async function show() {
+  part("news").hidden = true;
   const route = new Route();
   const current = tabs.find(({ name }) => name === route.view) ?? tabs[0];
   for (const tab of tabs) {
@@ -29,7 +32,20 @@ function show() {
     tab.anchor.href = tab === current ? route.with({}) : nextLink(new Route(tab.anchor.hash), route);
   }
   document.title = [route.text("model"), current.label, "graphdb"].filter(Boolean).join(" · ");
-  return current.view.show(route);
+  await current.view.show(route);
+  await noteModels(route);
+}
+
+/** The list follows every ingest, and a picture that of its own model. An answer stays until it is run again. */
+async function follow() {
+  const route = new Route();
+  if (route.view === "models") return show();
+  const changed = route.view === "query" ? [] : await changedModels(route);
+  if (!changed.length || !route.isCurrent) return;
+  const unnumbered = { ...FRESH, node: null, step: null, page: null, opened: route.params.getAll("opened") };
+  history.replaceState(null, "", route.with(unnumbered));
+  await show();
+  fill(part("news"), `${changed.join(" and ")} changed in the database. This is the latest.`).hidden = false;
 }
 
 /** A tab leads back to where it was left, unless another model has been opened since. @param {Route} left @param {Route} now */
@@ -63,7 +79,10 @@ function switchTheme() {
 
 /** @param {KeyboardEvent} event */
 function press(event) {
+  if (event.key === "Escape" && event.target instanceof HTMLInputElement && !event.defaultPrevented)
+    event.target.blur();
   if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+  const row = document.querySelector("main > :not([hidden]) .table tbody tr");
   const field = document.querySelector("main > :not([hidden]) :is([type=search], textarea)");
   const button = [...document.querySelectorAll("main > :not([hidden]) [aria-keyshortcuts]")].find(
     (each) => each.ariaKeyShortcuts === event.key,
@@ -72,6 +91,8 @@ function press(event) {
   else if (/^[1-9]$/.test(event.key)) tabs[Number(event.key) - 1]?.anchor.click();
   else if (event.key === "?") part("keys").togglePopover();
   else if (event.key === "/" && field instanceof HTMLElement) field.focus();
+  else if (event.key === "ArrowDown" && event.target === document.body && row instanceof HTMLElement)
+    row.focus();
   else return;
   event.preventDefault();
 }
@@ -91,7 +112,6 @@ addEventListener("keydown", press);
 await watch();
 addEventListener("hashchange", show);
 show();
-// Only the list of models follows an ingest at once. A picture or an answer stays until the next click.
 setInterval(async () => {
-  if (!document.hidden && (await watch()) && new Route().view === "models") show();
+  if (!document.hidden && (await watch())) follow();
 }, WATCH_MILLISECONDS);

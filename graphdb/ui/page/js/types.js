@@ -29,6 +29,7 @@
  * @typedef {object} Contents
  * @property {string} source
  * @property {string | null} producer
+ * @property {number | null} time_us
  * @property {Bindable[]} bindable
  * @property {string[]} caveats
  * @property {{kind: string, ops: number}[]} ops
@@ -52,8 +53,9 @@
  * @property {boolean} returned
  *
  * @typedef {TensorFacts & TensorType} Tensor
- * @typedef {Tensor & {producer: Link, operand: string}} Operand
- * @typedef {Tensor & {readers: Link[], more_readers: number} & Record<"kept_by" | "alias_of", Link | null>} Output
+ * @typedef {Tensor & {attributes: [string, string][]}} Detailed
+ * @typedef {Detailed & {producer: Link, operand: string}} Operand
+ * @typedef {Detailed & {readers: Link[], more_readers: number} & Record<"kept_by" | "alias_of", Link | null>} Output
  */
 
 /**
@@ -78,7 +80,8 @@
  * @property {number} more_outputs
  *
  * @typedef {Link & NodeFacts} GraphNode
- * @typedef {{rows: (Link & {scope: string | null})[], total: number}} Found
+ * @typedef {{path: string, module: string | null, node: number}} FoundModule
+ * @typedef {{modules: FoundModule[], rows: (Link & {scope: string | null})[], total: number}} Found
  */
 
 /**
@@ -90,6 +93,7 @@
  * @property {string | null} key What opens it, if it is folded.
  * @property {string | null} around What closes the frame around it.
  * @property {number} node
+ * @property {number} nodes How many it stands for, copies included.
  * @property {string} title
  * @property {string} fill
  * @property {boolean} is_lit
@@ -174,6 +178,7 @@
  * @property {{title: string, version: string}} state
  * @property {Models} models
  * @property {Overview} overview
+ * @property {Record<string, string>} readings
  * @property {Picture} picture
  * @property {GraphNode} node
  * @property {Found} search

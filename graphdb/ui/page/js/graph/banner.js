@@ -51,7 +51,8 @@ function stepper(route, answer, caption) {
     try {
       const { links } = await linksToRow(answer, { row: to, rows });
       const { href } = links.find(({ model }) => model === route.text("model")) ?? links[0];
-      go(new Route(href).with({ colour: route.text("colour"), whole: route.text("whole") }));
+      const next = new Route(href);
+      go(next.with({ colour: route.text("colour"), whole: route.text("whole") || next.text("whole") }));
     } catch (error) {
       if (!isAborted(error)) fill(caption, /** @type {Error} */ (error).message);
     }

@@ -31,6 +31,8 @@ export class Canvas {
   /** The node that was last pointed at. @type {number | null} */
   #node = null;
   #name = "";
+  /** @type {string | undefined} */
+  #caption;
 
   /**
    * @param {(node: number | null) => void} choose
@@ -75,7 +77,8 @@ export class Canvas {
     });
     const drawing = this.#drawing;
     if (!drawing || drawing.picture !== (await answer.catch(() => null))) return false;
-    const { fill: fillOf, legend } = colouring(drawing.picture, colour);
+    const { fill: fillOf, legend, caption } = colouring(drawing.picture, colour);
+    this.#caption = caption;
     drawing.paint(fillOf);
     fill(this.#legend, legend);
     return true;
@@ -103,6 +106,21 @@ export class Canvas {
     this.#viewport.element.focus();
   }
 
+  /** The scale at which all of the picture would fit a space. @param {number} width @param {number} height */
+  scaleIn(width, height) {
+    const picture = this.#drawing?.element;
+    return picture ? Math.min(width / picture.width.baseVal.value, height / picture.height.baseVal.value) : 1;
+  }
+
+  /** Show the whole picture, or of a large one the first box that is marked. */
+  showAfresh() {
+    this.#viewport.fitRecognizably();
+    const boxes = this.#drawing?.picture.boxes ?? [];
+    const first = this.#current ?? boxes.find((box) => box.is_lit || box.change) ?? boxes[0];
+    const group = this.#drawing?.boxes.get(first);
+    if (group) this.#viewport.bringIntoView(group);
+  }
+
   /** @param {Picture} picture */
   #draw(picture) {
     const drawing = new Drawing(picture, {
@@ -110,6 +128,8 @@ export class Canvas {
       close: (key) => this.#toggle(key, "closed", "opened"),
       choose: (node) => this.choose(node),
     });
+    this.#drawing = drawing;
+    this.#current = undefined;
     this.#viewport.set(drawing.element);
     drawing.addButtons();
     fill(this.#symbols, drawing.symbols);
@@ -122,14 +142,9 @@ export class Canvas {
       this.#viewport.pan(anchor.at.x + anchor.at.width / 2 - middle(toggled).x, anchor.at.y - at.y);
       this.#viewport.makeReadable(toggled);
     } else {
-      this.#viewport.fitRecognizably();
-      const first = picture.boxes.find((box) => box.is_lit || box.change) ?? picture.boxes[0];
-      const group = drawing.boxes.get(first);
-      if (group) this.#viewport.bringIntoView(group);
+      this.showAfresh();
     }
-    this.#drawing = drawing;
     this.#anchor = null;
-    this.#current = undefined;
     if (anchor?.isByKeyboard) this.#moveTo(drawing.firstIn(anchor.key));
   }
 
@@ -177,6 +192,6 @@ export class Canvas {
   }
 
   #save() {
-    if (this.#drawing) download(`${this.#name}.svg`, "image/svg+xml", this.#drawing.asFile());
+    if (this.#drawing) download(`${this.#name}.svg`, "image/svg+xml", this.#drawing.asFile(this.#caption));
   }
 }

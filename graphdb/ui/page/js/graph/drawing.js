@@ -107,14 +107,15 @@ export class Drawing {
     return best;
   }
 
-  /** The picture as a file of its own, in its present colours. */
-  asFile() {
+  /** The picture as a file of its own, in its present colours. @param {string} [caption] What they mean. */
+  asFile(caption) {
     const file = parse(this.picture.svg);
     for (const [box, group] of this.boxes) {
       for (const shape of file.querySelectorAll(`#box${box.number} > :is(path, polygon):not([fill=none])`)) {
         shape.setAttribute("fill", group.style.getPropertyValue("--fill"));
       }
     }
+    if (caption) addCaption(file, caption);
     return new XMLSerializer().serializeToString(file);
   }
 
@@ -131,6 +132,17 @@ export class Drawing {
 function frameButton(label, sign, x, y, onclick) {
   const attributes = { class: "button", role: "button", transform: `translate(${x} ${y})`, onclick };
   return svg("g", attributes, svg("title", {}, label), svg("circle", { r: 6.5 }), svg("path", { d: sign }));
+}
+
+/** A line below the picture. @param {SVGSVGElement} file @param {string} caption */
+function addCaption(file, caption) {
+  const { width: drawn, height: top } = file.viewBox.baseVal;
+  const [width, height] = [Math.max(drawn, 5.5 * caption.length), top + 20];
+  file.append(svg("text", { x: 10, y: top + 11, "font-family": "sans-serif", "font-size": 10 }, caption));
+  file.prepend(svg("rect", { width, height, fill: "white" }));
+  file.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  file.setAttribute("width", `${width}pt`);
+  file.setAttribute("height", `${height}pt`);
 }
 
 /** @param {string} text */

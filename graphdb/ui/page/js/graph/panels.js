@@ -5,7 +5,7 @@ import { bytes, counted, figure, time, totalOf, TOTALS, typeOf, whole } from "..
 import { warnings } from "../parts/pane.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { GraphNode, Link, Operand, Output, Overview, Tensor } from "../types.js" */
+/** @import { Detailed, GraphNode, Link, Operand, Output, Overview } from "../types.js" */
 /** @typedef {(link: Link) => HTMLElement} LinkTo */
 
 const KINDS_SHOWN = 12;
@@ -26,7 +26,7 @@ export function modelPanel(model) {
   return [
     h("h2", {}, breakable(model.name)),
     h("p", { class: "subtitle" }, [model.format, model.producer].filter(Boolean).join(" · ")),
-    h("div", { class: "tiles" }, totals),
+    h("div", { class: "tiles" }, totals, model.time_us !== null && tile("Time", time(model.time_us))),
     warnings(model.caveats),
     section("Inputs", facts(inputs), more(model.inputs.length - inputs.length + model.more_inputs)),
     section(
@@ -47,8 +47,8 @@ export function nodePanel(node, linkTo, actions) {
     fact("Op", node.op !== node.kind && node.op),
     fact("Module", node.scope && `${node.scope}${node.module ? ` (${node.module})` : ""}`),
     fact("Within", node.owner && linkTo(node.owner)),
-    fact("Step", isOp && [node.step, node.phase].filter((part) => part !== null).join(", ")),
-    fact("MACs", isOp && figure(node.macs, whole)),
+    fact("Step", isOp && [figure(node.step, whole), node.phase].filter(Boolean).join(", ")),
+    fact("MACs", isOp && figure(node.macs, whole) + (node.owner && node.macs ? " in all its runs" : "")),
     fact("Time", node.time_us !== null && time(node.time_us)),
     fact("Source", node.source),
     fact(
@@ -85,19 +85,28 @@ function input(tensor, linkTo) {
 function output(tensor, linkTo) {
   const { lifetime, first_step, last_step, alias_of, kept_by, readers } = tensor;
   return card(tensor, [
-    fact("Lifetime", lifetime !== null && `${counted(lifetime, "step")} (${first_step} to ${last_step})`),
+    fact(
+      "Lifetime",
+      lifetime !== null &&
+        `${counted(lifetime, "step")} (${figure(first_step, whole)} to ${figure(last_step, whole)})`,
+    ),
     fact("Alias of", alias_of && linkTo(alias_of)),
-    fact("Kept by", lifetime !== null && kept_by && linkTo(kept_by)),
+    fact("Kept by", lifetime !== null && !tensor.returned && kept_by && linkTo(kept_by)),
     fact("Read by", readers.length > 0 && h("div", {}, readers.map(linkTo), more(tensor.more_readers))),
-    fact("Returned", tensor.returned && "yes"),
+    fact("Kept by", tensor.returned && "the graph's output"),
   ]);
 }
 
-/** @param {Tensor} tensor @param {Child[][]} details */
+/** @param {Detailed} tensor @param {Child[][]} details */
 function card(tensor, details) {
   const size = tensor.bytes === null ? "size unknown" : bytes(tensor.bytes);
   const head = h("p", {}, h("span", { class: "mono" }, typeOf(tensor) || tensor.role), h("small", {}, size));
-  return h("div", { class: "card" }, head, facts([fact("Name", tensor.name), ...details]));
+  return h(
+    "div",
+    { class: "card" },
+    head,
+    facts([fact("Name", tensor.name), ...details, ...tensor.attributes.map((pair) => fact(...pair))]),
+  );
 }
 
 /** Nothing, without a value. @param {string} label @param {Child} value */

@@ -1,7 +1,7 @@
 /** What stands beside the graphs of a diff: its totals, and its changes, patterns or times. */
 
 import { breakable, h } from "../lib/dom.js";
-import { figure, time, TOTALS, whole } from "../lib/format.js";
+import { bytes, figure, time, TOTALS, whole } from "../lib/format.js";
 import { change } from "../lib/route.js";
 import { empty, warnings } from "./pane.js";
 import { pager, table } from "./table.js";
@@ -11,6 +11,12 @@ import { pager, table } from "./table.js";
 /** @import { ChangedNode, ChangedTime, Diff, Pattern } from "../types.js" */
 
 const KINDS_IN_ORDER = 8; // a longer side of a pattern is counted
+
+/** @type {Record<string, {label: string, format: Format}>} */
+const OTHER_TOTALS = {
+  weight_bytes: { label: "Weights", format: bytes },
+  time_us: { label: "Time", format: time },
+};
 
 /** @type {Column<ChangedNode>[]} */
 const CHANGES = [
@@ -51,10 +57,11 @@ export function changeLists({ lists, listing, rows, paging, counts, totals, cave
     const length = whole(lists[/** @type {Diff["listing"]} */ (list)]);
     return h("button", { "aria-pressed": String(list === listing), onclick }, label, h("small", {}, length));
   });
+  const heads = ["", "Before", "After", "Change"].map((text) => h("th", { scope: "col" }, text));
   const { columns, none } = LISTS[listing];
   return [
     h("div", { class: "summary" }, badges),
-    h("table", { class: "totals" }, totals.map(totalRow)),
+    h("table", { class: "totals" }, h("tr", {}, heads), totals.map(totalRow)),
     warnings(caveats),
     h("div", { class: "group" }, tabs),
     rows.length ? table(columns, rows, (_, place) => change({ row: paging.start + place })) : empty(...none),
@@ -97,7 +104,7 @@ function signed(gain, format) {
 
 /** @param {Diff["totals"][number]} row */
 function totalRow({ total, before, after, change: gain, partial }) {
-  const { label, format } = TOTALS.find(({ key }) => key === total) ?? { label: "Time", format: time };
+  const { label, format } = TOTALS.find(({ key }) => key === total) ?? OTHER_TOTALS[total];
   const cells = [figure(before, format, partial[0]), figure(after, format, partial[1]), signed(gain, format)];
   const data = cells.map((text) => h("td", {}, text));
   return h("tr", {}, h("th", { scope: "row" }, label), data);

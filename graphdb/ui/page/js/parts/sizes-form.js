@@ -1,6 +1,6 @@
 /** A form that gives dynamic models their sizes. Nothing stored changes. */
 
-import { Latest } from "../lib/api.js";
+import { database, Latest } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { change } from "../lib/route.js";
 
@@ -20,7 +20,7 @@ export class SizesForm {
 
   /** @param {string[]} models One or two. @param {Sizes} sizes */
   async show(models, sizes) {
-    const key = JSON.stringify([models, sizes]);
+    const key = JSON.stringify([models, sizes, database.version]);
     if (key === this.#shown) return;
     this.#shown = key;
     // A model that cannot be read is the view's to report.

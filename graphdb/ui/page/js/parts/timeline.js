@@ -56,7 +56,7 @@ export function timelineChart({ points, last_step: last, peak_bytes: peak }, cho
 
   const phases = [...new Set(points.map((point) => point.phase))];
   const legend =
-    phases.length > 1 && phases.map((phase) => h("span", { class: phase }, h("i"), phase ?? "other"));
+    phases.length > 1 && phases.map((phase) => h("span", { class: phase }, h("i"), phase ?? "no phase"));
   return {
     element: h("div", { class: "chart" }, h("div", { class: "legend" }, legend), plot),
     /** @param {number} step */

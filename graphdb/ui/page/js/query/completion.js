@@ -56,7 +56,9 @@ export function complete(text, cursor, language, words, isAsked) {
           owners.includes(word.of ?? "")),
     );
     const byName = new Map(fitting.reverse().map((word) => [word.name, word]));
-    const found = [...byName.values()].sort((a, b) => a.name.localeCompare(b.name)).slice(0, MOST);
+    const isKey = (/** @type {Word} */ word) => Number(word.section === "key"); // those of attrs come last
+    const sorted = [...byName.values()].sort((a, b) => isKey(a) - isKey(b) || a.name.localeCompare(b.name));
+    const found = sorted.slice(0, MOST);
     return { typed, words: found.length === 1 && found[0].name === typed ? [] : found };
   }
   return { typed: "", words: [] };

@@ -6,6 +6,8 @@ import { Latest } from "../lib/api.js";
 
 export const PARAMETER = "param.";
 
+const MOST_NEARBY = 40; // more nodes than these are first lit in the whole model
+
 const matches = new Latest("matches");
 
 /** @param {Route} route @returns {import("../types.js").Question} */
@@ -32,7 +34,8 @@ export async function linksToRow(route, { row, rows, version }) {
   const origin = { cut: is_cut ? 1 : null, row, rows, answer: route.with({}) };
   const links = places.map(({ model, nodes, tensors }) => {
     const lit = { nodes: nodes.join("-"), tensors: tensors.join("-"), node: nodes.at(0) };
-    return { model, href: route.to("graph", { model, ...lit, ...origin }) };
+    const whole = nodes.length > MOST_NEARBY ? 1 : null;
+    return { model, href: route.to("graph", { model, ...lit, whole, ...origin }) };
   });
   return { links, more };
 }

@@ -1,4 +1,4 @@
-/** Two models one above the other, with what changed marked in both graphs. */
+/** Two models together, with what changed marked in both graphs. */
 
 import { Canvas } from "../graph/canvas.js";
 import { Latest } from "../lib/api.js";
@@ -38,6 +38,19 @@ export function diffView() {
     change({ only: value, row: null, ...Object.fromEntries(keys.map((key) => [key, null])) });
   }
 
+  let arranged = "";
+  /** Put new pictures side by side or one above the other, whichever shows them larger. @param {string} key */
+  function arrange(key) {
+    if (key === arranged) return;
+    arranged = key;
+    const { clientWidth: width, clientHeight: height } = graphs;
+    const canvases = [before.canvas, after.canvas];
+    /** @param {number} across @param {number} down */
+    const scale = (across, down) => Math.min(...canvases.map((canvas) => canvas.scaleIn(across, down)));
+    graphs.className = scale(width / 2, height) > scale(width, height / 2) ? "row" : "column";
+    for (const canvas of canvases) canvas.showAfresh();
+  }
+
   const body = h("div", { class: "row" }, list.element, graphs);
   return {
     element: h("div", { class: "view" }, h("div", { class: "toolbar" }, toolbar, sizes.element), body),
@@ -61,6 +74,7 @@ export function diffView() {
         .querySelectorAll(".table tbody tr")
         .forEach((line, at) => line.classList.toggle("chosen", at === place));
       await Promise.all([before, after].map((each) => each.show(route, pair, diff.rows[place])));
+      if (route.isCurrent) arrange(JSON.stringify([pair, route.text("only")]));
     },
   };
 }

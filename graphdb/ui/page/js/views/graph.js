@@ -25,6 +25,7 @@ export function graphView() {
   const banner = h("p", { class: "banner" });
   const sizes = new SizesForm();
   const picker = modelPicker("Model", (model) => go(link("graph", { model, colour: colour.value })));
+  let searched = ""; // the model that the text of the search is for
   const search = nodeSearch(canvas);
   const colour = h(
     "select",
@@ -42,6 +43,8 @@ export function graphView() {
   /** @param {Route} route */
   async function show(route) {
     const { subject } = route;
+    if (searched !== subject.model) search.input.value = "";
+    searched = subject.model;
     picker.set(subject.model);
     colour.value = route.text("colour");
     showBanner(banner, route);
@@ -58,7 +61,10 @@ export function graphView() {
     if (node === null) panel.show(overviews.get(subject), modelPanel, () => null);
     else panel.show(nodes.get({ ...subject, node }), renderNode);
     const isShown = await canvas.show(picture, { name: subject.model, colour: colour.value });
-    if (isShown && route.isCurrent) canvas.point(node);
+    if (!isShown || !route.isCurrent) return;
+    canvas.point(node);
+    if (document.activeElement === document.body || document.activeElement?.closest("[hidden]"))
+      canvas.focus();
   }
 
   const tools = [picker.element, search.element, h("label", {}, "Colour", colour), sizes.element];
@@ -77,16 +83,25 @@ function nodeSearch(canvas) {
   const attributes = { type: "search", "aria-label": "Find a node", placeholder: "Find a node or module" };
   return searchField(attributes, async (text) => {
     if (!text.trim()) return [[], ""];
-    const { rows, total } = await searches.get({ ...new Route().subject, text });
+    const { modules, rows, total } = await searches.get({ ...new Route().subject, text });
     if (!total) return [[], "Nothing has that in its name"];
-    const items = rows.map((row) => ({
-      label: row.name ?? row.kind,
-      detail: [row.kind, row.scope].filter(Boolean).join(" in "),
+    /** @param {string} label @param {string} detail @param {Link} target */
+    const item = (label, detail, target) => ({
+      label,
+      detail,
       accept: () => {
-        go(linkToNode(canvas, row));
+        go(linkToNode(canvas, target));
         canvas.focus();
       },
-    }));
+    });
+    const items = [
+      ...modules.map(({ path, module, node }) =>
+        item(path, module ?? "module", { node, name: null, kind: "" }),
+      ),
+      ...rows.map((row) =>
+        item(row.name ?? row.kind, [row.kind, row.scope].filter(Boolean).join(" in "), row),
+      ),
+    ];
     return [items, total > rows.length ? `and ${whole(total - rows.length)} more` : ""];
   });
 }

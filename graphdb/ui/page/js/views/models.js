@@ -19,12 +19,23 @@ export function modelsView() {
     "aria-label": "Filter by name",
     placeholder: "Filter by name or glob",
     oninput: () => adjust({ search: search.value, page: null }),
+    onkeydown: leaveFilter,
   });
   const format = h("select", {
     "aria-label": "Format",
     onchange: () => change({ format: format.value, page: null }),
   });
   const tag = h("select", { "aria-label": "Tag", onchange: () => change({ tag: tag.value, page: null }) });
+
+  /** Down goes to the first row, and Enter opens it. @param {KeyboardEvent} event */
+  async function leaveFilter(event) {
+    if (event.key !== "ArrowDown" && event.key !== "Enter") return;
+    event.preventDefault();
+    await show(new Route()); // the rows for all that has been typed
+    const row = list.element.querySelector("tbody tr");
+    if (row instanceof HTMLElement && event.key === "Enter") row.click();
+    else if (row instanceof HTMLElement) row.focus();
+  }
 
   /** @param {Models} answer */
   function render(answer) {
@@ -45,14 +56,15 @@ export function modelsView() {
     ];
   }
 
-  return {
-    element: h("div", { class: "view" }, h("div", { class: "toolbar" }, search, format, tag), list.element),
-    show(route) {
-      if (search.value !== route.text("search")) search.value = route.text("search");
-      const filters = { search: route.text("search"), format: route.text("format"), tag: route.text("tag") };
-      return list.show(models.get({ ...filters, ...order(route), page: route.number("page") ?? 0 }), render);
-    },
-  };
+  /** @param {Route} route */
+  function show(route) {
+    if (search.value !== route.text("search")) search.value = route.text("search");
+    const filters = { search: route.text("search"), format: route.text("format"), tag: route.text("tag") };
+    return list.show(models.get({ ...filters, ...order(route), page: route.number("page") ?? 0 }), render);
+  }
+
+  const toolbar = h("div", { class: "toolbar" }, search, format, tag);
+  return { element: h("div", { class: "view" }, toolbar, list.element), show };
 }
 
 /** `sort=-macs` is descending. @param {Route} route */
@@ -80,7 +92,7 @@ function columns({ totals, paging, tags }) {
       class: "number",
       cell: (/** @type {ModelRow} */ model) => totalOf(model, total),
       total:
-        (total.key === "peak_bytes" ? "largest " : "") +
+        (total.key === "peak_bytes" && totals.peak_bytes !== null ? "largest " : "") +
         figure(totals[total.key], total.format, totals[`partial_${total.key}`]),
     })),
     ...(totals.timed ? timed : []),

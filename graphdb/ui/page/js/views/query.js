@@ -1,12 +1,13 @@
 /** Queries and SQL. The URL holds the last question that was run. */
 
 import { Latest, Refusal } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { go, Route } from "../lib/route.js";
 import { modelPicker } from "../parts/model-picker.js";
 import { empty, failure, Pane } from "../parts/pane.js";
 import { SizesForm } from "../parts/sizes-form.js";
 import { Editor } from "../query/editor.js";
+import { Library } from "../query/library.js";
 import { Parameters } from "../query/parameters.js";
 import { PARAMETER, questionOf } from "../query/question.js";
 import { results } from "../query/results.js";
@@ -31,7 +32,7 @@ export function queryView() {
   const [library, answers] = [new Latest("saved_queries"), new Latest("answer")];
   const [editor, parameters, sizes] = [new Editor(), new Parameters(), new SizesForm()];
   const output = new Pane(h("div", { class: "column results" }));
-  const sidebar = h("nav", { class: "library", "aria-label": "Saved queries" });
+  const sidebar = new Library();
   const picker = modelPicker("Models", () => form.requestSubmit(), { takesGlobs: true });
   const tabs = Object.entries(LANGUAGES).map(([value, { label }]) => {
     return h("button", { type: "button", value, onclick: () => switchTo(value) }, label);
@@ -79,6 +80,7 @@ export function queryView() {
         Object.entries(parameters.values).map(([name, text]) => [PARAMETER + name, text]),
       ),
     });
+    history.replaceState(null, "");
     answers.cancel();
     if (href === route.with({})) show(route);
     else go(href);
@@ -105,15 +107,11 @@ export function queryView() {
     const key = JSON.stringify(question);
     if (key !== shown) {
       shown = key;
-      edit(saved?.text ?? (question.text || drafts[question.language]), question.language, question.params);
+      const asked = { text: saved?.text ?? question.text, language: question.language };
+      const { text, language } = history.state?.draft ?? asked;
+      edit(text || drafts[language], language, question.params);
       picker.set(question.models);
-      queries.then((all) =>
-        fill(
-          sidebar,
-          h("h3", {}, "Saved queries"),
-          all.map((each) => entry(route, each)),
-        ),
-      );
+      queries.then((all) => sidebar.show(route, all));
     }
     sizes.show(question.models && !/[*?]/.test(question.models) ? [question.models] : [], question.sizes);
     const lacking = saved?.fields.find((each) => !("default" in each) && !(each.name in question.params));
@@ -126,18 +124,15 @@ export function queryView() {
     }
   }
 
-  editor.field.addEventListener("input", () => edit(editor.text, editor.language, parameters.values));
+  editor.field.addEventListener("input", () => {
+    const { text, language } = editor;
+    edit(text, language, parameters.values);
+    history.replaceState({ draft: { text, language } }, ""); // for Back to bring what was never run
+  });
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
     if (event.key === "Escape") cancel();
   });
   const work = h("div", { class: "column work" }, form, sizes.element, output.element);
-  return { element: h("div", { class: "row" }, sidebar, work), show };
-}
-
-/** @param {Route} route @param {SavedQuery} query */
-function entry(route, { name, summary }) {
-  const attributes = { href: route.to("query", { saved: name }), title: summary };
-  const current = { "aria-current": name === route.text("saved") && "true" };
-  return h("a", { ...attributes, ...current }, h("strong", {}, name), h("small", {}, summary));
+  return { element: h("div", { class: "row" }, sidebar.element, work), show };
 }

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from graphdb.analysis.analyse import analyse
 from graphdb.analysis.objects import Analysis
 from graphdb.analysis.vocabulary import Dialect, Vocabulary, parse_own_ops
-from graphdb.errors import DumpError
+from graphdb.errors import DumpError, Error
 from graphdb.ingest.bindings import Bindable, as_record
 from graphdb.ingest.dumps import Dumps, read_dumps, source_of
 from graphdb.ingest.files.find import InputFile, as_text, digest_of
@@ -240,6 +240,8 @@ def _warnings(model: Model, source: str, strict: bool) -> list[DumpWarning]:
 def as_failure(error: Exception, source: str) -> DumpError:
     if isinstance(error, DumpError):
         return DumpError(error.cause, error.line, source)
+    if isinstance(error, Error):  # such as a plug-in whose vocabulary is not installed
+        return DumpError(str(error), source=source)
     if isinstance(error, OSError) and error.strerror:
         return DumpError(error.strerror, source=source)
     if isinstance(error, MemoryError):

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphdb.display import format_time
+from graphdb.display import counted, format_time
 from graphdb.errors import Error, did_you_mean, missing_extra
 from graphdb.report.files import picture_format, write_whole
 from graphdb.report.inputs import options_to_add
@@ -14,6 +14,7 @@ from graphdb.store.result import Result
 
 # An op moves the bytes of its operands and results, and a view none. A lookup or slice reads no more than it
 # writes, and Shape reads nothing. A loop's time has that of its body in it, so only the rest is its own.
+# In a loop the time is that of all turns, so the work of one turn would not go with it.
 _TIMED = """
     WITH RECURSIVE measured AS (
         SELECT node_id, time_us FROM measurement
@@ -22,6 +23,12 @@ _TIMED = """
         SELECT g.owner_id AS node_id, sum(m.time_us) AS time_us
         FROM measured m JOIN node n USING (node_id) JOIN graph g USING (graph_id)
         WHERE n.model_id = $model AND g.model_id = $model GROUP BY ALL
+    ), looped (graph_id, has_all_macs) AS (
+        SELECT g.graph_id, owner.macs IS NOT NULL FROM graph g JOIN node owner ON owner.node_id = g.owner_id
+        WHERE g.model_id = $model AND owner.model_id = $model AND owner.kind IN ('Loop', 'Scan')
+        UNION
+        SELECT g.graph_id, l.has_all_macs FROM looped l JOIN node owner USING (graph_id)
+        JOIN graph g ON g.owner_id = owner.node_id WHERE g.model_id = $model AND owner.model_id = $model
     ), touched AS (
         SELECT DISTINCT f.dst_id AS node_id, t.tensor_id, t.bytes, false AS is_result, false AS is_alias
         FROM flow f JOIN tensor t USING (model_id, tensor_id)
@@ -36,9 +43,12 @@ _TIMED = """
                bool_and(is_alias) FILTER (is_result) AS is_alias
         FROM touched GROUP BY node_id
     ), timed AS (
-        SELECT n.node_id, n.name, n.kind, n.scope_id, n.macs,
+        SELECT n.node_id, n.name, n.kind, n.scope_id,
+               CASE WHEN n.macs = 0 OR n.graph_id NOT IN (SELECT graph_id FROM looped WHERE NOT has_all_macs)
+                    THEN n.macs END AS macs,
                greatest(m.time_us - coalesce(b.time_us, 0), 0) AS time_us,
                CASE WHEN v.is_alias AND (n.attrs -> 'in_place') IS NULL THEN 0
+                    WHEN n.graph_id IN (SELECT graph_id FROM looped) THEN NULL
                     WHEN n.kind = 'Shape' THEN v.written
                     WHEN n.kind IN ('Gather', 'Slice') AND v.bytes > 2 * v.written THEN 2 * v.written
                     ELSE v.bytes END AS moved_bytes
@@ -53,6 +63,10 @@ _TIMED_IN_LOOPS = """
     SELECT 1 FROM measurement m JOIN node n USING (model_id, node_id) JOIN graph g USING (model_id, graph_id)
     JOIN node owner ON owner.model_id = g.model_id AND owner.node_id = g.owner_id
     WHERE m.model_id = $model AND m.profile_id = $profile AND owner.kind IN ('Loop', 'Scan') LIMIT 1"""
+_UNTIMED_LAYERS = """
+    SELECT count(*) FROM node JOIN graph USING (model_id, graph_id)
+    ANTI JOIN (FROM measurement WHERE model_id = $model AND profile_id = $profile) USING (node_id)
+    WHERE model_id = $model AND depth = 0 AND macs > 0"""
 
 
 @dataclass(frozen=True)
@@ -162,5 +176,14 @@ def _caveats(subject: Subject, profile: str, profile_id: int) -> list[str]:
     if "mixed-sizes" not in notes and (options := options_to_add(subject)):
         caveats.append(f"For MACs and bytes, read the dump with the sizes of the run: {options}")
     if subject.rows(_TIMED_IN_LOOPS, profile=profile_id):
-        caveats.append("An op in a loop has the time of all its turns, beside the MACs and bytes of one.")
+        caveats.append(
+            "An op in a loop has the time of all its turns. So it has no bytes here, "
+            "and MACs only if the number of turns is known."
+        )
+    [(untimed,)] = subject.rows(_UNTIMED_LAYERS, profile=profile_id)
+    if untimed and "unmatched-time" not in notes:
+        caveats.append(
+            f"The profile has no time for {counted(untimed, 'op')} with MACs. "
+            "Unless a runtime fused or removed them, the total is only a part."
+        )
     return caveats

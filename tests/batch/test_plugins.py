@@ -78,6 +78,14 @@ def test_a_plugin_that_cannot_be_loaded_is_named(site, tmp_path):
     assert "a_package_that_is_missing" in run.stderr
 
 
+def test_a_plugin_that_lacks_its_vocabulary_is_no_bug_of_ours(site, tmp_path):
+    lacking = shutil.copytree(site, tmp_path / "site", ignore=shutil.ignore_patterns("ops.toml"))
+    write(tmp_path / "net.layers", LAYERS)
+    run = commands.graphdb("ingest", "net.layers", cwd=tmp_path, env={"PYTHONPATH": str(lacking)})
+    assert run.returncode == 1
+    assert "net.layers: The vocabulary " in run.stderr
+
+
 def test_a_new_version_reads_only_its_own_files_again(db, dumps, install, monkeypatch):
     install()
     db.ingest([write(dumps / "a.txt", LAYERS), write(dumps / "b.txt", chain(3))])

@@ -74,8 +74,17 @@ def test_a_body_is_told_from_the_main_graph_and_counted_once(db, dumps, tmp_path
     report = db.time("loop")
     assert report.time_us == sum(row[3] for row in report.ops) == 27
     assert report.caveats == [
-        "An op in a loop has the time of all its turns, beside the MACs and bytes of one."
+        "An op in a loop has the time of all its turns. So it has no bytes here, "
+        "and MACs only if the number of turns is known."
     ]
+    moved = {name: moved_bytes for name, *_, moved_bytes in report.ops}
+    assert (moved["start"], moved["next"]) == (128, None)
+
+
+def test_a_profile_of_only_some_ops_does_not_pass_for_the_whole(db, net, tmp_path):
+    db.ingest(net, shapes={"x": [2, 5, 8]}, profile=write(tmp_path / "p.csv", "name,time_us\ny,2\n"))
+    [caveat] = db.time("net").caveats
+    assert caveat.startswith("The profile has no time for 1 op with MACs.")
 
 
 def test_fused_kernels_stay_unmatched_with_a_warning(db, net, tmp_path):

@@ -146,7 +146,7 @@ def test_only_what_can_be_bound_gets_a_field(explorer):
 def test_whole_nodes_tensors_and_paths_are_told_in_a_few_words(explorer):
     text = "MATCH p = (c {name: 'conv2d'})-[:PRODUCES]->(t) RETURN [c], t.bytes, p"
     [row] = explorer.call("answer", question={"text": text, "models": "unet-export"})["rows"]
-    assert row == ["[Conv conv2d]", "128.0 KiB", "Conv conv2d → conv2d: float32[2, 4, 64, 64]"]
+    assert row == ["[Conv conv2d]", "128.0 KiB", "Conv conv2d → float32[2, 4, 64, 64] conv2d"]
 
 
 def test_a_search_puts_kinds_and_modules_first_and_a_tensor_has_its_scale(explorer):

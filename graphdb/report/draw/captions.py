@@ -41,7 +41,7 @@ def of_op(node: Node, unframed: Sequence[Part], *, by_name: bool, in_match: bool
     own = node.name if node.name and not node.name.isdigit() else ""
     name = module or own
     if in_match:
-        texts = [kind, own, module]
+        texts = [kind, own, "" if module in own else module]
     elif by_name and (module or (name and node.family == "Boundary")):
         texts = [name, kind]
     elif by_name:

@@ -23,7 +23,7 @@ def _brief(value: Any) -> Any:
     """The value, with a few words in place of each whole node, tensor, module, model and path in it."""
     match value:
         case {"tensor_id": _, "name": name, "dtype": dtype, "shape": shape}:
-            return f"{name or 'tensor'}: {dtype or ''}{'?' if shape is None else format_value(shape)}"
+            return f"{dtype or ''}{'?' if shape is None else format_value(shape)} {name or ''}".strip()
         case {"node_id": _, "graph_id": _, "kind": kind, "name": name}:
             return f"{kind} {name}" if name else kind
         case {"scope_id": _, "parent_id": _, "path": name} | {"model_id": _, "digest": _, "name": name}:

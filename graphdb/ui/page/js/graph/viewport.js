@@ -6,6 +6,7 @@ const SMALLEST = 0.01;
 const LARGEST = 4;
 const RECOGNIZABLE = 0.3; // the least scale at which a picture is first shown whole
 const READABLE = 0.6;
+const NEARLY_READABLE = 0.5; // from here on, zooming in is not worth cropping the picture
 const NATURAL = 1.1;
 const MARGIN = 14;
 const CONTEXT = 60; // pixels that are shown beyond a part which is brought into view
@@ -69,7 +70,7 @@ export class Viewport {
 
   /** Zoom in on a part of the picture, unless it can be read already. @param {Element} part */
   makeReadable(part) {
-    if (this.#scale < READABLE) this.zoom(READABLE / this.#scale, middle(part));
+    if (this.#scale < NEARLY_READABLE) this.zoom(READABLE / this.#scale, middle(part));
     this.bringIntoView(part);
   }
 

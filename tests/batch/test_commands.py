@@ -98,7 +98,7 @@ def test_progress_tells_rate_and_time_left(monkeypatch, terminal):
     assert (stream.getvalue() == f"{line}\n") != terminal
 
 
-@pytest.mark.parametrize("module", ["duckdb", "pydantic", "pyarrow"])
+@pytest.mark.parametrize("module", ["duckdb", "typer", "pyarrow"])
 def test_ctrl_c_during_start_up_is_quiet(module, database, dumps):
     program = f"""
 import runpy, signal, sys

@@ -1,7 +1,7 @@
 """What an op is, apart from every name: the facts by which two ops are the same, or differ."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from graphdb.analysis.roles import multiplies_scales
 from graphdb.ir import Shape
 
 Description = dict[str, Any]
+Labelled = Mapping[Op, bytes]  # ops in order, each with a hash of its description
 
 # Operands whose values come from calibration. Like the values of weights, they are no part of the structure.
 _CALIBRATED = {"scale", "zero_point", "low", "high"}
@@ -20,7 +21,7 @@ _LONGEST_VALUE = 40
 def describe(analysis: Analysis, op: Op) -> Description:
     """Its kind, settings, results, and the operands that are stored or plain. The most telling come first."""
     node, entry = op.node, op.entry
-    facts: Description = {"kind": "Add" if op.kind == "BiasAdd" else op.kind}
+    facts: Description = {"kind": _kind(op)}
     if not node.bodies:  # the op of a call is the name of its function
         facts["op"] = node.target or node.op
     if op.attributes:
@@ -83,17 +84,17 @@ def _stored(flow: Flow, is_quantized: bool) -> object:
     return type_text(origin.type.dtype, tensor.type.shape)
 
 
-def difference(usual: Sequence[Description], odd: Sequence[Description]) -> str:
+def difference(analysis: Analysis, usual: Labelled, odd: Labelled) -> str:
     """How the ops of a near copy differ from the usual ones, in a few words."""
-    usual_kinds, odd_kinds = (Counter(facts["kind"] for facts in side) for side in (usual, odd))
+    usual_kinds, odd_kinds = (Counter(map(_kind, side)) for side in (usual, odd))
     if usual_kinds != odd_kinds:
         parts = (("has", odd_kinds - usual_kinds), ("lacks", usual_kinds - odd_kinds))
         return "; ".join(f"{verb} {_listed(kinds)}" for verb, kinds in parts if kinds)
-    lost, gained = _unmatched(usual, odd), _unmatched(odd, usual)
+    gained = _unmatched(odd, usual)
     if not gained:
         return "is wired differently, or has other inputs"
-    new = gained[0]
-    old = next(facts for facts in lost if facts["kind"] == new["kind"])
+    lost = next(op for op in _unmatched(usual, odd) if _kind(op) == _kind(gained[0]))
+    old, new = describe(analysis, lost), describe(analysis, gained[0])
     key = next((key for key in new | old if repr(new.get(key)) != repr(old.get(key))), "kind")
     text = f"{new['kind']} has {key} {_text(new.get(key))} for {_text(old.get(key))}"
     others = len(gained) - 1
@@ -104,13 +105,17 @@ def canonical(facts: Description) -> str:
     return repr(sorted(facts.items()))
 
 
-def _unmatched(these: Sequence[Description], those: Sequence[Description]) -> list[Description]:
-    spare = Counter(map(canonical, those))
+def _kind(op: Op) -> str:
+    return "Add" if op.kind == "BiasAdd" else op.kind
+
+
+def _unmatched(these: Labelled, those: Labelled) -> list[Op]:
+    spare = Counter(those.values())
     unmatched = []
-    for facts in these:
-        spare[key := canonical(facts)] -= 1
-        if spare[key] < 0:
-            unmatched.append(facts)
+    for op, label in these.items():
+        spare[label] -= 1
+        if spare[label] < 0:
+            unmatched.append(op)
     return unmatched
 
 

@@ -12,7 +12,7 @@ from graphdb.analysis.objects import Analysis, Likeness, Op, ScopeNames, Tensor
 from graphdb.ir import MAX_DEPTH, ScopePath, TensorType
 from graphdb.schema.kinds import COMMUTATIVE_KINDS
 
-_LAST_NUMBER = re.compile(r"(?<![0-9])[0-9]++(?=[^0-9]*+$)")
+_NUMBER = re.compile(r"[0-9]+")
 
 
 # A tensor that an op reads, its place among that op's operands and its producer's results, and what stands
@@ -47,9 +47,11 @@ def take_fingerprints(analysis: Analysis) -> None:
             own_ops[parent], analysis.likeness[parent] = own_ops[names], analysis.likeness[names]
     series = defaultdict(list)
     for names in members:
-        series[_LAST_NUMBER.sub("", "/".join(names))].append(names)
+        backwards = "/".join(names)[::-1]
+        series[_NUMBER.sub("", backwards, count=1)].append(names)
     for scopes in series.values():
-        _find_near_copies(analysis, scopes, own_ops)
+        if len(scopes) > 2:  # a near copy stands beside at least two copies
+            _find_near_copies(analysis, scopes, own_ops, vertices)
 
 
 def _size_arithmetic(analysis: Analysis) -> set[Op]:
@@ -165,7 +167,9 @@ def _hash(data: bytes) -> bytes:
 _hash_again = lru_cache(maxsize=4096)(_hash)  # most blocks are copies of another
 
 
-def _find_near_copies(analysis: Analysis, series: list[ScopeNames], ops: dict[ScopeNames, list[Op]]) -> None:
+def _find_near_copies(
+    analysis: Analysis, series: list[ScopeNames], ops: dict[ScopeNames, list[Op]], vertices: dict[Op, _Vertex]
+) -> None:
     """Among scopes whose paths differ only in their last number, compare each with the commonest."""
     likeness = analysis.likeness
     counts = Counter(likeness[names].fingerprint for names in series)
@@ -174,7 +178,7 @@ def _find_near_copies(analysis: Analysis, series: list[ScopeNames], ops: dict[Sc
         return
     usual = next(names for names in series if likeness[names].fingerprint == commonest)
     usual_kinds = Counter(op.kind for op in ops[usual])
-    usual_facts = [describe(analysis, op) for op in ops[usual]]
+    usual_labels = {op: vertices[op].label for op in ops[usual]}
     differences: dict[str, str | None] = {commonest: None}  # None for what is no near copy
     for names in series:
         fingerprint = likeness[names].fingerprint
@@ -182,7 +186,7 @@ def _find_near_copies(analysis: Analysis, series: list[ScopeNames], ops: dict[Sc
             differences[fingerprint] = None
             common = (Counter(op.kind for op in ops[names]) & usual_kinds).total()
             if 2 * common >= max(len(ops[names]), len(ops[usual])):
-                facts = [describe(analysis, op) for op in ops[names]]
-                differences[fingerprint] = difference(usual_facts, facts)
+                labels = {op: vertices[op].label for op in ops[names]}
+                differences[fingerprint] = difference(analysis, usual_labels, labels)
         if differences[fingerprint]:
             likeness[names] = Likeness(fingerprint, usual, differences[fingerprint])

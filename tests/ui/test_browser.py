@@ -103,6 +103,7 @@ def test_search_for_a_node_and_walk_to_its_neighbours(page):
     panel.get_by_role("link", name="Concat cat_3").click()
     expect(shown(page, ".node.chosen")).to_contain_text("Concat")
     expect(shown(page, ".node.chosen")).to_be_in_viewport()
+    expect(shown(page, ".panel .subtitle")).to_contain_text("cat_3")  # the panel comes after the picture
     button(page, "Neighbours").click()
     expect(shown(page, ".viewport .node")).to_have_count(4)
 

@@ -47,7 +47,7 @@ def take_fingerprints(analysis: Analysis) -> None:
             own_ops[parent], analysis.likeness[parent] = own_ops[names], analysis.likeness[names]
     series = defaultdict(list)
     for names in members:
-        backwards = "/".join(names)[::-1]
+        backwards = "/".join(names)[::-1]  # so that the last number is the first to be found
         series[_NUMBER.sub("", backwards, count=1)].append(names)
     for scopes in series.values():
         if len(scopes) > 2:  # a near copy stands beside at least two copies

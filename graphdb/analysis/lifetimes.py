@@ -35,11 +35,11 @@ def measure_lifetimes(analysis: Analysis) -> None:
         tensor.last_use = None if last < 0 else last
         if tensor.returned or tensor.value.held_to_end:
             last = len(block.steps) - 1
-        memory = (tensor.alias_of or tensor, block)
+        memory = (tensor.owner, block)
         if last > needed_until.get(memory, -1):
             needed_until[memory] = last
     for tensor in analysis.tensors:
-        tensor.last_step = until = needed_until.get((tensor.alias_of or tensor, tensor.op.block))
+        tensor.last_step = until = needed_until.get((tensor.owner, tensor.op.block))
         if until is not None and tensor.is_transient and (first := tensor.first_step) is not None:
             tensor.lifetime = until - first
             if not tensor.alias_of:

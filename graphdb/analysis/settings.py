@@ -48,7 +48,8 @@ def _passed(analysis: Analysis, op: Op, name: str) -> Any:
     if port is not None and node.literals and port in node.literals:
         return _literal(node.literals[port])
     for use in node.inputs:
-        if use.keyword in spellings if use.keyword else port is not None and use.port == port:
+        is_at_port = not use.keyword and port is not None and use.port == port
+        if is_at_port or use.keyword in spellings:
             known = use.position is None and use.value in analysis.constants
             return analysis.constants[use.value] if known else _COMPUTED
     return _ABSENT
